@@ -1,0 +1,56 @@
+"""What the benchmarks share."""
+
+import platform
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import dimod
+import numpy as np
+
+from spinpool.contract.request import JobRequest
+from spinpool.contract.result import Result
+from spinpool_plan.planner import make_plan
+from spinpool_worker.samplers import run_to_end
+
+
+def interleaved(calls: dict[str, Callable[[], object]], rounds: int, burst: int = 1) -> dict[str, float]:
+    """Each call's median seconds. They take turns, so that a busy moment slows them all alike."""
+    times: dict[str, list[float]] = {name: [] for name in calls}
+    for call in calls.values():
+        call()
+    for _ in range(rounds):
+        for name, call in calls.items():
+            for _ in range(burst):
+                started = time.perf_counter()
+                call()
+                times[name].append(time.perf_counter() - started)
+    return {name: float(np.median(seconds)) for name, seconds in times.items()}
+
+
+def in_process(h: np.ndarray, edges: np.ndarray, J: np.ndarray, **settings: object) -> Result:
+    """All that a worker does for a job: check, plan, sample, and compute energies and diagnostics."""
+    request = {"problem": {"h": h, "edges": edges, "J": J}, "seed": 0} | settings
+    return run_to_end(make_plan(JobRequest.parse(request)))
+
+
+def as_bqm(h: np.ndarray, edges: np.ndarray, J: np.ndarray) -> dimod.BinaryQuadraticModel:
+    return dimod.BinaryQuadraticModel.from_numpy_vectors(h, (*edges.T, J), 0.0, "SPIN")
+
+
+def chain_batch(rows: int, size: int = 128) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(0)
+    edges = np.stack([np.arange(size - 1), np.arange(1, size)], axis=1)
+    return rng.normal(size=(rows, size)), edges, rng.normal(size=size - 1)
+
+
+def print_table(title: str, header: list[str], rows: list[list[str]]) -> None:
+    print(f"\n{title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+def processor() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    return next((line.split(": ")[1] for line in lines if line.startswith("model name")), platform.machine())

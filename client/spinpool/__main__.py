@@ -1,0 +1,3 @@
+from spinpool.cli import main
+
+main()

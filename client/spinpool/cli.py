@@ -1,0 +1,54 @@
+"""The `spinpool` command. The service's packages add their commands through entry points."""
+
+import json
+import sys
+from importlib.metadata import entry_points, version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spinpool.console import needs_extra
+from spinpool.contract.errors import PoolError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(version("spinpool"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    """A lab's shared Boltzmann sampler."""
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(help="Where the files go.", file_okay=False)] = Path("spinpool-demo"),
+    steps: Annotated[int, typer.Option(min=1, help="Training steps, one job each.")] = 1000,
+    sampler: str = "auto",
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
+    as_json: Json = False,
+) -> None:
+    """Train a Boltzmann machine to denoise digits, through a temporary pool."""
+    with needs_extra("all"):
+        from spinpool.demo.run import describe, run_demo
+
+    report = run_demo(out, steps=steps, sampler=sampler, seed=seed)
+    print(json.dumps(report) if as_json else describe(report))
+
+
+def main() -> None:
+    for command in entry_points(group="spinpool.commands"):
+        app.command(command.name)(command.load())
+    try:
+        app(prog_name="spinpool")
+    except (PoolError, OSError) as error:
+        sys.exit(f"spinpool: {error}")

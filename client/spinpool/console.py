@@ -1,0 +1,45 @@
+"""What every command shares: logging, settings, and errors that read as messages."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from spinpool.contract.errors import PoolError
+
+Settings = TypeVar("Settings")
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise PoolError(
+            f"this needs spinpool's `{extra}` extra ({error.name} is missing); "
+            f"in spinpool's folder, run: pip install '.[{extra}]'"
+        ) from None
+
+
+def settings_from_environment(load: Callable[[], Settings]) -> Settings:
+    try:
+        return load()
+    except ValidationError as error:
+        faults = [
+            f"SPINPOOL_{str(fault['loc'][0]).upper()} "
+            + ("must be set" if fault["type"] == "missing" else f"is not valid: {fault['msg']}")
+            for fault in error.errors()
+        ]
+        raise PoolError("; ".join(faults)) from None
+
+
+def start_logging() -> None:
+    level = os.environ.get("SPINPOOL_LOG_LEVEL", "INFO").upper()
+    if level not in logging.getLevelNamesMapping():
+        raise PoolError(f"SPINPOOL_LOG_LEVEL must be DEBUG, INFO, WARNING or ERROR, not {level!r}")
+    logging.basicConfig(level=level, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    for chatty in ("httpx", "httpcore", "numba"):
+        logging.getLogger(chatty).setLevel(logging.WARNING)

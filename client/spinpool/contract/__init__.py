@@ -1,0 +1,1 @@
+"""What client, server and worker agree on: wire types, their validation, and limits."""

@@ -1,0 +1,18 @@
+"""The sizes past which a request is refused. `docs/rest.md` explains each."""
+
+MAX_BODY_BYTES = 64 * 2**20
+MAX_VARIABLES = 1_000_000
+MAX_EDGES = 4_000_000
+MAX_BATCH_AXES = 2
+MAX_ROWS = 100_000
+# Rows times variables; broadcasting lets a small body ask for far more than it holds.
+MAX_BATCH_FIELDS = 2**24
+MAX_READS = 2_000_000  # over all rows
+MAX_RESULT_SPINS = 100_000_000
+# Keeps every energy, and beta times every energy, far inside float64.
+MAX_MAGNITUDE = 1e100
+MAX_SEED = 2**63 - 1
+
+DEFAULT_KEEP_SECONDS = 7 * 24 * 3600
+MAX_KEEP_SECONDS = 90 * 24 * 3600
+MAX_WAIT_SECONDS = 600

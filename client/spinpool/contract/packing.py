@@ -1,0 +1,75 @@
+"""The compact encoding: MessagePack with arrays as extension types. The store keeps the same bytes.
+
+An extension's data is a 1-byte number of axes, each axis's length as a uint32, then the entries in C order,
+all little-endian.
+"""
+
+import math
+import struct
+from typing import Any
+
+import msgpack
+import numpy as np
+from pydantic import BaseModel
+
+from spinpool.contract.limits import MAX_RESULT_SPINS
+
+MSGPACK = "application/msgpack"
+
+_FLOAT64, _INT64, _BINARY_BITS, _SPIN_BITS = 1, 2, 3, 4
+_DTYPES = {_FLOAT64: "<f8", _INT64: "<i8"}
+
+
+def _pack_array(array: np.ndarray) -> msgpack.ExtType:
+    header = struct.pack(f"<B{array.ndim}I", array.ndim, *array.shape)
+    if array.dtype == np.int8 and array.size and array.max() <= 1:
+        lowest = array.min()
+        if lowest >= 0 or (lowest == -1 and array.all()):
+            code = _BINARY_BITS if lowest >= 0 else _SPIN_BITS
+            return msgpack.ExtType(code, header + np.packbits(array > 0).tobytes())
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"cannot send an array of {array.dtype}")
+    code = _INT64 if np.can_cast(array.dtype, np.int64) else _FLOAT64
+    return msgpack.ExtType(code, header + array.astype(_DTYPES[code], copy=False).tobytes())
+
+
+def _pack_other(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return _pack_array(value)
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, BaseModel):
+        return {name: getattr(value, name) for name in type(value).model_fields}
+    if isinstance(value, int):
+        raise OverflowError(f"{value} does not fit in 64 bits")
+    raise TypeError(f"cannot send a {type(value).__name__}")
+
+
+def pack(value: Any) -> bytes:
+    return msgpack.packb(value, default=_pack_other, datetime=True)
+
+
+def unpack(data: bytes) -> Any:
+    """Decode `data`, or raise ValueError."""
+    bits_left = 2 * MAX_RESULT_SPINS  # a bit becomes a byte, so the body's size is no bound
+
+    def unpack_array(code: int, ext: bytes) -> np.ndarray:
+        nonlocal bits_left
+        shape = struct.unpack_from(f"<{ext[0]}I", ext, 1)
+        entries = memoryview(ext)[1 + 4 * len(shape) :]
+        if code in _DTYPES:
+            return np.frombuffer(entries, _DTYPES[code]).reshape(shape).copy()  # aligned and writable
+        size = math.prod(shape)
+        bits_left -= size
+        if code not in (_BINARY_BITS, _SPIN_BITS) or len(entries) != (size + 7) // 8 or bits_left < 0:
+            raise ValueError(f"extension type {code} is not an array of shape {shape}")
+        bits = np.unpackbits(np.frombuffer(entries, np.uint8), count=size).view(np.int8).reshape(shape)
+        if code == _SPIN_BITS:
+            bits += bits
+            bits -= 1
+        return bits
+
+    try:
+        return msgpack.unpackb(data, ext_hook=unpack_array, timestamp=3)
+    except (IndexError, struct.error, OverflowError) as error:
+        raise ValueError(f"damaged extension type: {error}") from None

@@ -1,0 +1,69 @@
+"""What comes back: a job's state, and its result."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field, PlainValidator
+
+from spinpool.contract.arrays import Floats, Indices, Spins, nested_schema
+from spinpool.contract.errors import ProblemDetails
+
+Status = Literal["queued", "running", "done", "failed", "cancelled"]
+Guarantee = Literal["exact", "mcmc", "heuristic", "hardware", "emulated"]
+OPEN_STATUSES = ("queued", "running")
+
+
+def _array_or_scalar(value: Any) -> Any:
+    return np.asarray(value)[()]
+
+
+_ARRAY = PlainValidator(_array_or_scalar)
+_Samples = Annotated[Spins, _ARRAY, nested_schema("integer", range(2, 5))]
+_Counts = Annotated[Indices, _ARRAY, nested_schema("integer", range(1, 4))]
+_Vectors = Annotated[Floats, _ARRAY, nested_schema("number", range(1, 4))]
+_Scalars = Annotated[Floats, _ARRAY, nested_schema("number", range(3))]
+
+
+class Result(BaseModel):
+    """Samples, and what they can be trusted for. `...` stands for the request's batch axes."""
+
+    samples: _Samples = Field(description="`[..., reads, N]`, in the problem's vartype.")
+    energies: _Vectors = Field(description="`[..., reads]`, with the offset.")
+    log_z: _Scalars | None = Field(default=None, description="ln Z, `[...]`, where the sampler gives it.")
+    log_z_error: _Scalars | None = Field(default=None, description="Its standard error, if estimated.")
+    counts: _Counts | None = Field(default=None, description="With `aggregate`: each sample's count.")
+    marginals: _Vectors | None = Field(default=None, description="With `marginals`: the mean of each s_i.")
+    correlations: _Vectors | None = Field(
+        default=None, description="With `marginals`: the mean of s_i s_j on each edge, as given."
+    )
+    sampler: str = Field(description="The sampler that drew the samples; never `auto`.")
+    guarantee: Guarantee
+    beta: float
+    seed: int
+    diagnostics: dict[str, Any] = Field(default_factory=dict)
+    timing: dict[str, float] = Field(default_factory=dict, description="In seconds.")
+
+
+class JobInfo(BaseModel):
+    id: str
+    status: Status
+    sampler: str
+    submitted_at: datetime
+    ended_at: datetime | None = None
+    expires_at: datetime | None = Field(default=None, description="When the result goes, or went.")
+    attempts: int = Field(description="How many times a worker has started the job.")
+    error: ProblemDetails | None = None
+
+
+class JobReply(JobInfo):
+    result: Result | None = None
+
+
+class SamplerInfo(BaseModel):
+    name: str
+    guarantee: Guarantee | None = Field(description="Null for `auto`, which has that of its choice.")
+    description: str
+    options: dict[str, Any] = Field(description="Each option's JSON schema.")
+    limits: dict[str, int | float]
+    workers: int = Field(description="Live workers that serve it.")

@@ -1,0 +1,1 @@
+"""The HTTP service, and `spinpool up`, which runs a whole pool."""

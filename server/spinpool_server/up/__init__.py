@@ -1,0 +1,1 @@
+"""`spinpool up`: a whole pool on one machine."""

@@ -1,0 +1,78 @@
+"""Connections to Redis, and what is checked before a pool uses one."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import redis
+import redis.asyncio
+from pydantic import SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+from redis.asyncio.retry import Retry as AsyncRetry
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from spinpool.contract.errors import PoolError, PoolUnavailable
+
+FORMAT_VERSION = 1
+_FORMAT_KEY = "spinpool:format"
+# Scripts are safe to repeat, and one retry replaces a connection that a restart has closed.
+_RETRIES = 1
+_OPTIONS: dict[str, Any] = {"socket_timeout": 15, "socket_connect_timeout": 3, "protocol": 2}
+
+
+class StoreSettings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SPINPOOL_", env_ignore_empty=True)
+
+    redis_url: SecretStr
+
+
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except redis.RedisError as error:
+        raise PoolUnavailable(f"the pool's Redis is not available: {error}") from error
+
+
+def connect(url: str) -> redis.Redis:
+    return redis.Redis.from_url(url, retry=Retry(NoBackoff(), _RETRIES), **_OPTIONS)
+
+
+def connect_async(url: str) -> redis.asyncio.Redis:
+    # The default pool raises when it runs out of connections; this one waits.
+    retry = AsyncRetry(NoBackoff(), _RETRIES)
+    pool = redis.asyncio.BlockingConnectionPool.from_url(url, max_connections=32, retry=retry, **_OPTIONS)
+    return redis.asyncio.Redis.from_pool(pool)
+
+
+def ended_channel(connection: redis.Redis | redis.asyncio.Redis) -> str:
+    """Where the ids of ended jobs are published. Channels span databases, so it names its own."""
+    return f"spinpool:ended:{connection.get_connection_kwargs().get('db', 0)}"
+
+
+def check_store(url: str, patience: float = 0) -> None:
+    """Wait up to `patience` seconds for Redis, and refuse data in a format that this release cannot read."""
+    deadline = time.monotonic() + patience
+    try:
+        connection = connect(url)
+    except ValueError as error:
+        raise PoolError(f"the Redis URL is not valid: {error}") from None
+    with connection, translated_errors():
+        while True:
+            try:
+                connection.set(_FORMAT_KEY, FORMAT_VERSION, nx=True)
+                break
+            except redis.OutOfMemoryError:  # a full store must still drain
+                break
+            except (redis.ConnectionError, redis.TimeoutError) as error:
+                if isinstance(error, redis.AuthenticationError) or time.monotonic() >= deadline:
+                    raise
+                time.sleep(0.05)
+        found = int(connection.get(_FORMAT_KEY) or FORMAT_VERSION)
+    if found != FORMAT_VERSION:
+        raise PoolError(
+            f"the pool's data has format {found}, and this release reads format {FORMAT_VERSION}; "
+            "upgrade spinpool"
+        )

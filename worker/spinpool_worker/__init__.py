@@ -1,0 +1,1 @@
+"""The job loop and the samplers that it runs."""

@@ -1,0 +1,1 @@
+"""Compiled inner loops. They take plain arrays and know nothing of requests."""

@@ -1,0 +1,35 @@
+"""How kernels are compiled and cached.
+
+There is no fast-math: every processor must round alike, or a seed would not fix the samples.
+"""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# numba notices a change to a kernel's own file only, not to the helpers that it inlines.
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_path("spinpool") / "kernels")
+_CACHE_DIR = str(_CACHE_ROOT / hashlib.sha256(_SOURCES).hexdigest()[:16])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It runs without the GIL."""
+    shared, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_DIR
+    try:
+        return numba.njit(function, nogil=True, cache=True, error_model="numpy", no_cfunc_wrapper=True)
+    finally:
+        numba.config.CACHE_DIR = shared
+
+
+def inline(function: Function) -> Function:
+    """Compile a helper into the kernels that call it."""
+    return numba.njit(
+        function, forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
+    )

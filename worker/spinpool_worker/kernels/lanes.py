@@ -1,0 +1,292 @@
+"""A SIMD vector type for numba, with ordinary operators. All of the project's LLVM is here.
+
+numba's own vectoriser is brittle on these loops and widens 32-bit integers. A `Lanes` value is one LLVM
+vector, which LLVM splits over whatever registers the processor has. A scalar beside it is converted to the
+lanes' type. Positions are flat indices into C-contiguous arrays, and are not checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+Vector = Any  # a `Lanes` value, in annotations
+
+_I32 = ir.IntType(32)
+_HAS_MASK_REGISTERS = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: types.Type, width: int) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Lanes({dtype}, {width})")
+
+    @property
+    def is_float(self) -> bool:
+        return isinstance(self.dtype, types.Float)
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.width))
+
+
+def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_I32, len(picks)), picks))
+
+
+def _as_lanes(context: Any, builder: Any, value: Any, given: types.Type, lanes: Lanes) -> Any:
+    if isinstance(given, Lanes):
+        return value
+    empty = ir.Constant(context.get_value_type(lanes), ir.Undefined)
+    first = builder.insert_element(empty, context.cast(builder, value, given, lanes.dtype), _I32(0))
+    return _shuffle(builder, first, empty, [0] * lanes.width)
+
+
+def _common(*given: types.Type) -> Lanes | None:
+    vectors = {kind for kind in given if isinstance(kind, Lanes)}
+    return vectors.pop() if len(vectors) == 1 else None
+
+
+def _call(builder: Any, name: str, *args: Any) -> Any:
+    vector = args[0].type
+    signature = ir.FunctionType(vector, [arg.type for arg in args])
+    suffix = f"v{vector.count}{vector.element.intrinsic_name}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"{name}.{suffix}"), args)
+
+
+def _elementwise(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """Code generation for `emit(builder, lanes, *vectors)`, with scalars spread over the lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = _common(*signature.args)
+        assert lanes is not None
+        pairs = zip(args, signature.args, strict=True)
+        return emit(builder, lanes, *(_as_lanes(context, builder, *pair, lanes) for pair in pairs))
+
+    return generate
+
+
+def _define_binary(function: Any, emit: Callable[..., Any], dtype: types.Type | None = None) -> None:
+    def result_type(a: types.Type, b: types.Type) -> Lanes | None:
+        lanes = _common(a, b)
+        return lanes and Lanes(dtype or lanes.dtype, lanes.width)
+
+    type_callable(function)(lambda context: result_type)
+    for operands in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
+        lower_builtin(function, *operands)(_elementwise(emit))
+
+
+def _define_arithmetic(name: str, on_floats: str, on_integers: str) -> None:
+    def emit(builder: Any, lanes: Lanes, a: Any, b: Any) -> Any:
+        return getattr(builder, on_floats if lanes.is_float else on_integers)(a, b)
+
+    _define_binary(getattr(operator, f"__{name}__"), emit)
+    _define_binary(getattr(operator, f"__i{name}__"), emit)
+
+
+def _define_comparison(function: Any, symbol: str) -> None:
+    def emit(builder: Any, lanes: Lanes, a: Any, b: Any) -> Any:
+        if lanes.is_float:
+            return builder.fcmp_ordered(symbol, a, b)
+        return (builder.icmp_signed if lanes.dtype.signed else builder.icmp_unsigned)(symbol, a, b)
+
+    _define_binary(function, emit, types.boolean)
+
+
+for _names in (
+    ("add", "fadd", "add"),
+    ("sub", "fsub", "sub"),
+    ("mul", "fmul", "mul"),
+    ("truediv", "fdiv", ""),
+    ("and", "", "and_"),
+    ("or", "", "or_"),
+    ("xor", "", "xor"),
+    ("lshift", "", "shl"),
+    ("rshift", "", "lshr"),
+):
+    _define_arithmetic(*_names)
+_define_comparison(operator.lt, "<")
+_define_comparison(operator.gt, ">")
+
+
+@intrinsic
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c`, rounded once."""
+    lanes = _common(a, b, c)
+    return lanes and (lanes(a, b, c), _elementwise(lambda builder, _, *v: _call(builder, "llvm.fma", *v)))
+
+
+@intrinsic
+def magnitude(typing: Any, a: Any) -> Any:
+    return a(a), _elementwise(lambda builder, _, vector: _call(builder, "llvm.fabs", vector))
+
+
+@intrinsic
+def where(typing: Any, mask: Any, a: Any, b: Any) -> Any:
+    lanes = _common(a, b)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        assert lanes is not None
+        choices = (_as_lanes(context, builder, args[i], signature.args[i], lanes) for i in (1, 2))
+        return builder.select(args[0], *choices)
+
+    return lanes and (lanes(mask, a, b), generate)
+
+
+@intrinsic(prefer_literal=True)
+def splat(typing: Any, value: Any, width: Any) -> Any:
+    """`value` in each of `width` lanes."""
+    lanes = Lanes(types.unliteral(value), width.literal_value)
+    return lanes(value, width), lambda context, builder, _, args: _as_lanes(
+        context, builder, args[0], value, lanes
+    )
+
+
+@intrinsic
+def convert(typing: Any, a: Any, dtype: Any) -> Any:
+    """Each lane's value as another type. Between floats and integers, integers count as signed."""
+    result = Lanes(dtype.dtype, a.width)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wider = result.dtype.bitwidth > a.dtype.bitwidth
+        if a.is_float != result.is_float:
+            cast = builder.fptosi if a.is_float else builder.sitofp
+        elif a.is_float:
+            cast = builder.fpext if wider else builder.fptrunc
+        else:
+            cast = builder.zext if wider else builder.trunc
+        return cast(args[0], context.get_value_type(result))
+
+    return result(a, dtype), generate
+
+
+@intrinsic
+def reinterpret(typing: Any, a: Any, dtype: Any) -> Any:
+    """Each lane's bits as another type of the same size."""
+    result = Lanes(dtype.dtype, a.width)
+    return result(a, dtype), lambda context, builder, _, args: builder.bitcast(
+        args[0], context.get_value_type(result)
+    )
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """Where `array[position]` is, for an intrinsic whose first two arguments are those."""
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.gep(data, [context.cast(builder, args[1], signature.args[1], types.intp)])
+
+
+def _load(builder: Any, address: Any, kind: Any) -> Any:
+    return builder.load(builder.bitcast(address, kind.as_pointer()), align=1, typ=kind)
+
+
+@intrinsic(prefer_literal=True)
+def load(typing: Any, array: Any, position: Any, width: Any) -> Any:
+    lanes = Lanes(array.dtype, width.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _load(builder, _address(context, builder, signature, args), context.get_value_type(lanes))
+
+    return (lanes(array, position, width), generate) if array.layout == "C" else None
+
+
+@intrinsic
+def store(typing: Any, array: Any, position: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args)
+        builder.store(args[2], builder.bitcast(address, args[2].type.as_pointer()), align=1)
+
+    fits = array.layout == "C" and array.dtype == value.dtype
+    return (types.void(array, position, value), generate) if fits else None
+
+
+@intrinsic
+def gather(typing: Any, array: Any, position: Any, offsets: Any) -> Any:
+    """`array[position + offset]` for each lane's offset."""
+    lanes = Lanes(array.dtype, offsets.width)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        base = _address(context, builder, signature, args)
+        vector = ir.Constant(context.get_value_type(lanes), ir.Undefined)
+        for lane in map(_I32, range(lanes.width)):
+            entry = builder.load(builder.gep(base, [builder.extract_element(args[2], lane)]))
+            vector = builder.insert_element(vector, entry, lane)
+        return vector
+
+    return lanes(array, position, offsets), generate
+
+
+@intrinsic
+def to_word(typing: Any, mask: Any) -> Any:
+    """A mask as a uint64, lane 0 in the lowest bit."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(args[0], ir.IntType(mask.width)), ir.IntType(64))
+
+    return types.uint64(mask), generate
+
+
+@intrinsic(prefer_literal=True)
+def to_mask(typing: Any, word: Any, width: Any) -> Any:
+    """The lowest `width` bits of a word as a mask."""
+    mask = Lanes(types.boolean, width.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(builder.trunc(args[0], ir.IntType(mask.width)), context.get_value_type(mask))
+
+    return mask(word, width), generate
+
+
+def _concatenate(builder: Any, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        picks = list(range(2 * parts[0].type.count))
+        parts = [_shuffle(builder, a, b, picks) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
+
+
+def _bits_of_bytes(context: Any, builder: Any, lanes: Lanes) -> Any:
+    """A constant table whose row b holds the eight bits of b as floats."""
+    name = f"bits_of_bytes_{lanes.dtype}"
+    if name not in builder.module.globals:
+        row = context.get_value_type(Lanes(lanes.dtype, 8))
+        bits = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(float).tolist()
+        rows = ir.Constant(ir.ArrayType(row, 256), [ir.Constant(row, values) for values in bits])
+        cgutils.global_constant(builder.module, name, rows).align = 64
+    return builder.module.globals[name]
+
+
+@intrinsic
+def add_where_set(typing: Any, words: Any, position: Any, total: Any, term: Any) -> Any:
+    """`total + term` in the lanes whose bit of `words[position]` is set, else `total`.
+
+    Both forms below round alike. Without mask registers, looking the bits up beats expanding them.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        addend = _as_lanes(context, builder, args[3], term, total)
+        step = 512 // total.dtype.bitwidth if _HAS_MASK_REGISTERS else 8
+        piece = ir.IntType(step)
+        word = builder.bitcast(_address(context, builder, signature, args), piece.as_pointer())
+        pieces = [_load(builder, builder.gep(word, [_I32(i)]), piece) for i in range(total.width // step)]
+        sums = []
+        for i, bits in enumerate(pieces):
+            picks = list(range(i * step, (i + 1) * step))
+            before, extra = (_shuffle(builder, vector, vector, picks) for vector in (args[2], addend))
+            if _HAS_MASK_REGISTERS:
+                mask = builder.bitcast(bits, ir.VectorType(ir.IntType(1), step))
+                sums.append(builder.select(mask, builder.fadd(before, extra), before))
+            else:
+                table = _bits_of_bytes(context, builder, total)
+                ones = builder.load(builder.gep(table, [_I32(0), builder.zext(bits, _I32)]))
+                sums.append(_call(builder, "llvm.fma", ones, extra, before))
+        return _concatenate(builder, sums)
+
+    return total(words, position, total, term), generate

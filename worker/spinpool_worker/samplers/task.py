@@ -1,0 +1,95 @@
+"""A job as every sampler sees it: a flat list of rows, in -1/+1 spins, on a graph with no repeats."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spinpool.contract.arrays import Floats, Indices
+from spinpool.contract.problem import Problem
+from spinpool_plan.graph import Graph
+from spinpool_plan.planner import Plan
+from spinpool_worker.kernels.jit import kernel
+from spinpool_worker.kernels.random import row_keys
+
+
+@dataclass(frozen=True)
+class Task:
+    """Row r has fields `h[h_rows[r]]` and couplings `J[J_rows[r]]`; shared ones are not copied."""
+
+    plan: Plan
+    h: Floats
+    h_rows: Indices
+    J: Floats
+    J_rows: Indices
+    offsets: Floats
+    keys: NDArray[np.uint64]
+    beta: float
+    reads: int
+
+    @property
+    def graph(self) -> Graph:
+        return self.plan.graph
+
+    @property
+    def rows(self) -> int:
+        return len(self.keys)
+
+    @property
+    def size(self) -> int:
+        return self.plan.graph.size
+
+
+def flatten(values: Floats, batch: tuple[int, ...]) -> tuple[Floats, Indices]:
+    """`values[..., K]` as a matrix, and which of its rows each row of the batch uses."""
+    leading = values.shape[:-1]
+    count = math.prod(leading)
+    rows = np.empty(batch, np.int64)
+    rows[...] = np.arange(count).reshape(leading)
+    return np.ascontiguousarray(values.reshape(count, values.shape[-1])), rows.ravel()
+
+
+@kernel
+def _add_columns(values: np.ndarray, targets: np.ndarray, totals: np.ndarray) -> None:
+    for row in range(len(values)):
+        for column in range(len(targets)):
+            if targets[column] >= 0:
+                totals[row, targets[column]] += values[row, column]
+
+
+def sum_into(values: Floats, targets: Indices, count: int) -> Floats:
+    """Add `values[..., k]` into entry `targets[k]` of `count` entries. A target of -1 drops it."""
+    leading = values.shape[:-1]
+    totals = np.zeros((math.prod(leading), count))
+    flat = np.ascontiguousarray(values.reshape(len(totals), len(targets)))
+    _add_columns(flat, np.ascontiguousarray(targets), totals)
+    return totals.reshape(*leading, count)
+
+
+def _spin_form(problem: Problem, graph: Graph) -> tuple[Floats, Floats, Floats]:
+    h, offset, loops = problem.h, problem.offset, graph.slots < 0
+    J = sum_into(problem.J, graph.slots, len(graph.edges))
+    if problem.vartype == "SPIN":
+        return h, J, offset + problem.J[..., loops].sum(axis=-1) if loops.any() else offset
+    if loops.any():
+        h = h + sum_into(problem.J, np.where(loops, problem.edges[:, 0], -1), graph.size)
+    h, J = h / 2, J / 4  # x = (1 + s) / 2
+    from_couplings = sum_into(J, graph.edges[:, 0], graph.size) + sum_into(J, graph.edges[:, 1], graph.size)
+    return h + from_couplings, J, offset + h.sum(axis=-1) + J.sum(axis=-1)
+
+
+def make_task(plan: Plan) -> Task:
+    request, batch, rows = plan.request, plan.problem.batch_shape, plan.problem.num_rows
+    h, J, offset = _spin_form(plan.problem, plan.graph)
+    distinct = rows // batch[0] if request.common_random and batch else rows
+    assert request.seed is not None, "the server picks a seed at admission"
+    return Task(
+        plan,
+        *flatten(h, batch),
+        *flatten(J, batch),
+        offsets=(np.zeros(batch) + offset).ravel(),
+        keys=row_keys(request.seed, rows, distinct),
+        beta=request.beta,
+        reads=request.num_reads,
+    )
