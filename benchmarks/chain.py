@@ -31,7 +31,9 @@ def main() -> None:
         ],
     )
 
-    with subprocess.Popen([sys.executable, "-m", "benchmarks.echo"], stdout=subprocess.PIPE, text=True) as echo:
+    with subprocess.Popen(
+        [sys.executable, "-m", "benchmarks.echo"], stdout=subprocess.PIPE, text=True
+    ) as echo:
         try:
             url, body = echo.stdout.readline().strip(), h.tobytes()
             with spinpool.local() as pool, httpx.Client(trust_env=False, timeout=30) as http:

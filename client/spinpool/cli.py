@@ -32,7 +32,7 @@ def _root(
 @app.command()
 def demo(
     out: Annotated[Path, typer.Option(help="Where the files go.", file_okay=False)] = Path("spinpool-demo"),
-    steps: Annotated[int, typer.Option(min=1, help="Training steps, one job each.")] = 1000,
+    steps: Annotated[int, typer.Option(min=1, help="Training steps, one job each.")] = 500,
     sampler: str = "auto",
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
     as_json: Json = False,

@@ -3,8 +3,10 @@
 import ipaddress
 import os
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import lru_cache
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
@@ -24,6 +26,8 @@ _NETWORK_SECONDS = 30.0
 _GATEWAY_ERRORS = (502, 503, 504)
 # A pool that has never answered is more likely a wrong address than a restart.
 _FIRST_CONTACT_SECONDS = 2.0
+
+_parse_url = lru_cache(maxsize=16)(httpx.URL)
 
 
 def find_pool(url: str | None, token: str | None) -> tuple[str, str]:
@@ -52,16 +56,18 @@ def find_pool(url: str | None, token: str | None) -> tuple[str, str]:
     return url, token
 
 
-def _is_loopback(host: str) -> bool:
+def _proxy_for(url: httpx.URL) -> str | None:
+    """The environment's proxy, but never for loopback: it must not see a local pool's token."""
     with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
+        if ipaddress.ip_address(url.host).is_loopback:
+            return None
+    return None if url.host == "localhost" or proxy_bypass(url.host) else getproxies().get(url.scheme)
 
 
-def _error_in(response: httpx.Response) -> PoolError:
+def _error_in(response: httpx.Response, url: str) -> PoolError:
     if response.headers.get("content-type") == PROBLEM_JSON:
         return PoolError.from_details(ProblemDetails.model_validate_json(response.content))
-    answer = f"{response.url} answered {response.status_code} {response.reason_phrase}"
+    answer = f"{url} answered {response.status_code} {response.reason_phrase}"
     if response.status_code in _GATEWAY_ERRORS:
         return PoolUnavailable(answer)
     return PoolBusy(answer) if response.status_code == 429 else PoolError(f"{answer}; is that a spinpool?")
@@ -72,10 +78,9 @@ class Transport:
 
     def __init__(self, url: str, token: str, patience: float) -> None:
         self._url, self._patience, self._has_answered = url, patience, False
-        self._http = httpx.Client(
-            headers={"Authorization": f"Bearer {token}", "Accept": MSGPACK, "Content-Type": MSGPACK},
-            trust_env=not _is_loopback(httpx.URL(url).host),  # a proxy must not see a local pool's token
-        )
+        self._headers = {"Authorization": f"Bearer {token}", "Accept": MSGPACK, "Content-Type": MSGPACK}
+        # httpx's transport alone: cookies, redirects and URL merging would add a tenth to a round trip.
+        self._http = httpx.HTTPTransport(proxy=_proxy_for(_parse_url(url)))
 
     def close(self) -> None:
         self._http.close()
@@ -90,14 +95,19 @@ class Transport:
         wait: float = 0,
         patience: float | None = None,
     ) -> Any:
-        url = f"{self._url}{path}?wait={wait:.3f}" if wait else self._url + path
-        headers = {"Idempotency-Key": key} if key else None
+        request = httpx.Request(
+            method,
+            _parse_url(f"{self._url}{path}?wait={wait:.3f}" if wait else self._url + path),
+            content=body,
+            headers=self._headers | {"Idempotency-Key": key} if key else self._headers,
+            extensions={"timeout": httpx.Timeout(_NETWORK_SECONDS + wait, connect=5).as_dict()},
+        )
         patience = self._patience if patience is None else min(patience, self._patience)
-        timeout = httpx.Timeout(_NETWORK_SECONDS + wait, connect=5)
         failing_since, pause = None, 0.02
         while True:
             try:
-                response = self._http.request(method, url, content=body, headers=headers, timeout=timeout)
+                with closing(self._http.handle_request(request)) as response:
+                    response.read()
             except httpx.TransportError as failure:
                 error: PoolError = PoolUnavailable(
                     f"cannot reach the pool at {self._url} ({failure or type(failure).__name__}); "
@@ -110,7 +120,7 @@ class Transport:
                 kind = response.headers.get("content-type")
                 if response.is_success and kind in (MSGPACK, "application/json"):
                     return unpack(response.content) if kind == MSGPACK else response.json()
-                error = _error_in(response)
+                error = _error_in(response, self._url)
                 if not isinstance(error, PoolBusy | PoolUnavailable):
                     raise error
                 asked = response.headers.get("retry-after", "")

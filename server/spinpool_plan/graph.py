@@ -1,7 +1,9 @@
 """A problem's graph, without its repeats and self-loops. Analyses of it are kept between jobs."""
 
+import threading
+from collections import OrderedDict
 from collections.abc import Callable
-from functools import lru_cache, wraps
+from functools import wraps
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,7 +12,7 @@ from spinpool.contract.arrays import Indices
 
 Analysis = TypeVar("Analysis")
 
-_SMALL_GRAPH = 50_000  # variables plus edges
+_KEPT_WEIGHT = 500_000  # about 40 MB
 
 
 class Graph:
@@ -28,7 +30,9 @@ class Graph:
         self.slots: Indices = np.full(len(given), -1)
         self.slots[joins_two] = inverse
         self.degrees: Indices = np.bincount(self.edges.ravel(), minlength=size)
+        self.weight = 5_000 + size + len(given)
         self.analyses: dict[object, Any] = {}
+        self.planned_for: set[tuple[str, ...]] = set()
 
 
 def per_graph(analyse: Callable[[Graph], Analysis]) -> Callable[[Graph], Analysis]:
@@ -43,15 +47,22 @@ def per_graph(analyse: Callable[[Graph], Analysis]) -> Callable[[Graph], Analysi
     return cached
 
 
-def _from_bytes(size: int, edges: bytes) -> Graph:
-    return Graph(size, np.frombuffer(edges, np.int64).reshape(-1, 2))
+_recent: OrderedDict[tuple[int, bytes], Graph] = OrderedDict()
+_recent_lock = threading.Lock()
 
 
-_small_graphs = lru_cache(maxsize=32)(_from_bytes)
-_last_large_graph = lru_cache(maxsize=1)(_from_bytes)
+def known_graph(size: int, edges: Indices) -> Graph | None:
+    return _recent.get((size, edges.tobytes()))
 
 
 def graph_of(size: int, edges: Indices) -> Graph:
     """A training loop sends one graph thousands of times, so recent ones are reused."""
-    cache = _small_graphs if size + len(edges) <= _SMALL_GRAPH else _last_large_graph
-    return cache(size, edges.tobytes())
+    key = (size, edges.tobytes())
+    graph = _recent.get(key) or Graph(size, edges)
+    with _recent_lock:
+        is_new = key not in _recent
+        _recent[key] = graph
+        _recent.move_to_end(key)
+        while is_new and len(_recent) > 1 and sum(kept.weight for kept in _recent.values()) > _KEPT_WEIGHT:
+            _recent.popitem(last=False)
+    return graph

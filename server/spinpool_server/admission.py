@@ -4,31 +4,54 @@ import asyncio
 import hashlib
 import secrets
 from contextlib import suppress
+from dataclasses import dataclass
 
 from spinpool.contract.errors import InvalidRequest, JobNotFound
 from spinpool.contract.packing import pack
 from spinpool.contract.request import JobRequest
-from spinpool_plan.planner import make_plan
+from spinpool_plan.planner import is_quick_to_plan, make_plan
 from spinpool_server.encoding import decode
 from spinpool_store.jobs import JobStore
 from spinpool_store.records import Record, Submission
+
+_SMALL_BODY_BYTES = 300_000
 
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
-def _prepare(job_id: str, user: str, body: bytes, content_type: str) -> Submission:
-    request = JobRequest.parse(decode(body, content_type))
-    plan = make_plan(request)
-    # The seed is fixed now so that a second attempt gives the same samples. 53 bits survive JavaScript.
-    seed = secrets.randbits(53) if request.seed is None else request.seed
-    fields = {name: getattr(request, name) for name in JobRequest.model_fields}
-    payload = pack(fields | {"problem": request.target, "model": None, "seed": seed})
-    spec, keep = plan.sampler, request.keep_seconds
-    return Submission(
-        job_id, user, spec.worker_class, spec.name, _digest(body), keep, payload, plan.result_bytes
-    )
+@dataclass(frozen=True)
+class _Arrival:
+    job_id: str
+    user: str
+    body: bytes
+    compact: bool
+
+    def submission(self, request: JobRequest) -> Submission:
+        plan = make_plan(request)
+        return Submission(
+            id=self.job_id,
+            user=self.user,
+            worker_class=plan.sampler.worker_class,
+            sampler=plan.sampler.name,
+            fingerprint=_digest(self.body),
+            keep_seconds=request.keep_seconds,
+            # Fixed now, so that a second attempt gives the same samples. 53 bits survive JavaScript.
+            seed=secrets.randbits(53) if request.seed is None else request.seed,
+            payload=self.body if self.compact else pack(request),
+            result_bytes=plan.result_bytes,
+        )
+
+    async def prepare(self) -> Submission:
+        """Check and plan off the event loop, unless that is quicker than handing it to a thread."""
+        if len(self.body) > _SMALL_BODY_BYTES:
+            request = await asyncio.to_thread(lambda: JobRequest.parse(decode(self.body, self.compact)))
+        elif isinstance(data := decode(self.body, self.compact), dict) and "model" in data:
+            request = await asyncio.to_thread(JobRequest.parse, data)
+        elif is_quick_to_plan(request := JobRequest.parse(data)):
+            return self.submission(request)
+        return await asyncio.to_thread(self.submission, request)
 
 
 def _require_same(record: Record, fingerprint: str) -> None:
@@ -38,11 +61,11 @@ def _require_same(record: Record, fingerprint: str) -> None:
 
 
 async def admit(
-    store: JobStore, user: str, key: str | None, body: bytes, content_type: str, wait: float
+    store: JobStore, user: str, key: str | None, body: bytes, compact: bool, wait: float
 ) -> Record:
     job_id = _digest(f"{user}\0{key}".encode()) if key else secrets.token_hex(16)
     try:
-        submission = await asyncio.to_thread(_prepare, job_id, user, body, content_type)
+        submission = await _Arrival(job_id, user, body, compact).prepare()
     except InvalidRequest:
         # A known key is answered whatever today's rules say of its body.
         with suppress(JobNotFound):

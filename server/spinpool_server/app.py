@@ -34,7 +34,7 @@ def create_app(settings: ServerSettings) -> FastAPI:
     )
     app.state.settings, app.state.store = settings, store
     app.state.awaited_workers = settings.expected_workers
-    app.include_router(routes.router)
+    app.router.routes += routes.router.routes  # include_router adds a layer to every request
     problems.add_handlers(app)
     openapi.add_schemas(app)
     return app
@@ -56,6 +56,7 @@ def serve(settings: ServerSettings, listener: socket.socket) -> None:
         log_config=None,
         access_log=False,
         server_header=False,
+        proxy_headers=False,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=3,
     )

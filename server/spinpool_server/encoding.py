@@ -9,7 +9,7 @@ from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from spinpool.contract.errors import InvalidRequest, ResultExpired, TooLarge
-from spinpool.contract.limits import MAX_BODY_BYTES
+from spinpool.contract.limits import MAX_BATCH_FIELDS, MAX_BODY_BYTES
 from spinpool.contract.packing import MSGPACK, pack, unpack
 from spinpool_store.records import Record
 
@@ -31,11 +31,16 @@ async def read_body(request: Request) -> bytes:
     return b"".join(chunks)
 
 
-def decode(body: bytes, content_type: str) -> Any:
-    compact = content_type.startswith(MSGPACK)
+def is_compact(request: Request) -> bool:
+    return request.headers.get("content-type", "").startswith(MSGPACK)
+
+
+def decode(body: bytes, compact: bool) -> Any:
     try:
+        if compact:
+            return unpack(body, most_bits=MAX_BATCH_FIELDS)
         # NaN is let through here so that validation can say where it is.
-        return unpack(body) if compact else pydantic_core.from_json(body, allow_inf_nan=True)
+        return pydantic_core.from_json(body, allow_inf_nan=True)
     except ValueError as error:
         cause = f"is not valid {'MessagePack' if compact else 'JSON'}: {error or type(error).__name__}"
         raise InvalidRequest(cause, field="body") from None

@@ -11,7 +11,7 @@ from spinpool_plan.catalog import SAMPLERS
 from spinpool_server import openapi
 from spinpool_server.admission import admit
 from spinpool_server.auth import User
-from spinpool_server.encoding import job_reply, read_body
+from spinpool_server.encoding import is_compact, job_reply, read_body
 from spinpool_store.jobs import JobStore
 
 router = APIRouter()
@@ -46,7 +46,7 @@ def _store(request: Request) -> JobStore:
 async def submit_job(request: Request, user: User, wait: Wait = 0, key: Key = None) -> Response:
     """Queue a problem or a Boltzmann machine. With `wait`, one call returns the samples."""
     body = await read_body(request)
-    record = await admit(_store(request), user, key, body, request.headers.get("content-type", ""), wait)
+    record = await admit(_store(request), user, key, body, is_compact(request), wait)
     return await job_reply(request, record, open_status=202)
 
 

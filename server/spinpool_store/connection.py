@@ -9,17 +9,13 @@ import redis
 import redis.asyncio
 from pydantic import SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
-from redis.asyncio.retry import Retry as AsyncRetry
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from spinpool.contract.errors import PoolError, PoolUnavailable
 
 FORMAT_VERSION = 1
 _FORMAT_KEY = "spinpool:format"
-# Scripts are safe to repeat, and one retry replaces a connection that a restart has closed.
-_RETRIES = 1
-_OPTIONS: dict[str, Any] = {"socket_timeout": 15, "socket_connect_timeout": 3, "protocol": 2}
+REPLY_SECONDS = 10
+_OPTIONS: dict[str, Any] = {"socket_connect_timeout": 3, "protocol": 2}
 
 
 class StoreSettings(BaseSettings):
@@ -37,14 +33,12 @@ def translated_errors() -> Iterator[None]:
 
 
 def connect(url: str) -> redis.Redis:
-    return redis.Redis.from_url(url, retry=Retry(NoBackoff(), _RETRIES), **_OPTIONS)
+    return redis.Redis.from_url(url, socket_timeout=REPLY_SECONDS, **_OPTIONS)
 
 
 def connect_async(url: str) -> redis.asyncio.Redis:
-    # The default pool raises when it runs out of connections; this one waits.
-    retry = AsyncRetry(NoBackoff(), _RETRIES)
-    pool = redis.asyncio.BlockingConnectionPool.from_url(url, max_connections=32, retry=retry, **_OPTIONS)
-    return redis.asyncio.Redis.from_pool(pool)
+    """Callers set their own time limits; redis-py's start a task for each command."""
+    return redis.asyncio.Redis.from_url(url, socket_timeout=None, **_OPTIONS)
 
 
 def ended_channel(connection: redis.Redis | redis.asyncio.Redis) -> str:

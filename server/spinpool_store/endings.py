@@ -5,35 +5,42 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+import msgpack
 import redis.asyncio
 
 from spinpool_store.connection import ended_channel
+from spinpool_store.records import Record
+
+# Each entry is the ended job, or None for "look again".
+News = asyncio.Queue[Record | None]
 
 
 class Endings:
     def __init__(self, connection: redis.asyncio.Redis) -> None:
         self._connection = connection
-        self._watchers: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
+        self._watchers: defaultdict[str, set[News]] = defaultdict(set)
 
     @contextmanager
-    def watch(self, job_id: str) -> Iterator[asyncio.Event]:
-        """An event that is set when the job may have ended. Start watching before looking at the job."""
-        event = asyncio.Event()
-        self._watchers[job_id].add(event)
+    def watch(self, job_id: str) -> Iterator[News]:
+        """News of the job's end. Start watching before looking at the job."""
+        news = News()
+        self._watchers[job_id].add(news)
         try:
-            yield event
+            yield news
         finally:
-            self._watchers[job_id].remove(event)
+            self._watchers[job_id].remove(news)
             if not self._watchers[job_id]:
                 del self._watchers[job_id]
 
     def wake_all(self) -> None:
-        for job_id in self._watchers:
-            self._wake(job_id)
+        for watchers in self._watchers.values():
+            for news in watchers:
+                news.put_nowait(None)
 
-    def _wake(self, job_id: str) -> None:
-        for event in self._watchers.get(job_id, ()):
-            event.set()
+    def _deliver(self, message: bytes) -> None:
+        reply = msgpack.unpackb(message, raw=True)
+        for news in self._watchers.get(reply[0].decode(), ()):
+            news.put_nowait(Record.from_reply(reply) if len(reply) > 1 else None)
 
     async def listen(self) -> None:
         while True:
@@ -54,5 +61,5 @@ class Endings:
             elif message["type"] == "subscribe":  # endings were missed while there was no subscription
                 self.wake_all()
             elif message["type"] == "message":
-                self._wake(message["data"].decode())
+                self._deliver(message["data"])
             quiet = message is None

@@ -1,22 +1,22 @@
 """A worker's side of the store: claim a job under a lease, renew it, and commit once."""
 
 import json
+import socket
 import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from redis.exceptions import NoScriptError
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
 from spinpool.contract.errors import JobFailed
-from spinpool_store import scripts
 from spinpool_store.connection import connect, ended_channel, translated_errors
+from spinpool_store.scripts import Scripts, stored_error
 
 MAX_ATTEMPTS = 4
+_HOST = socket.gethostname()
 _DOORBELL_SECONDS = 0.5  # also how long an idle worker takes to notice a signal
 _KEEPS_CRASHING = JobFailed(
     f"the job's worker died or went silent {MAX_ATTEMPTS} times while running it; "
@@ -34,6 +34,7 @@ class Outcome(NamedTuple):
 @dataclass
 class Lease:
     payload: bytes
+    seed: int
     queued_seconds: float
     started: float = field(default_factory=time.monotonic)
     started_cpu: float = field(default_factory=time.process_time)
@@ -49,50 +50,47 @@ class LeasedJob(Job):
     lease: Lease
 
 
+def has_live_worker_here(url: str) -> bool:
+    workers = Scripts(connect(url).connection_pool).run("workers")
+    return any(json.loads(worker)["host"] == _HOST for worker in workers)
+
+
 class LeaseStore:
     def __init__(self, url: str, name: str, worker_class: str, samplers: Sequence[str]) -> None:
         self.connection, self.name, self.worker_class = connect(url), name, worker_class
-        self._script = cache(lambda script: self.connection.register_script(scripts.source(script)))
+        self._scripts = Scripts(self.connection.connection_pool)
         self._samplers = json.dumps(list(samplers))
         self._channel = ended_channel(self.connection)
 
     def claim(self) -> LeasedJob | None:
-        """Wait a moment for a job. Redis runs the claim as soon as the doorbell rings, with no round trip."""
-        script = self._script("claim")
-        with translated_errors(), self.connection.pipeline(transaction=False) as pipeline:
-            pipeline.blpop([f"spinpool:doorbell:{self.worker_class}"], _DOORBELL_SECONDS)
-            pipeline.evalsha(script.sha, 0, self.worker_class, self.name)
-            try:
-                reply = pipeline.execute()[1]
-            except NoScriptError:
-                reply = script(args=(self.worker_class, self.name))
+        """Wait a moment for a job."""
+        doorbell = ("BLPOP", f"spinpool:doorbell:{self.worker_class}", _DOORBELL_SECONDS)
+        reply = self._scripts.run("claim", self.worker_class, self.name, after=doorbell)
         if not reply:
             return None
-        job_id, queued_seconds, payload, rq_hash = reply
+        job_id, seed, queued_seconds, payload, rq_hash = reply
         job = LeasedJob(job_id.decode(), self.connection, JSONSerializer)
         job.restore(dict(zip(rq_hash[::2], rq_hash[1::2], strict=True)))
-        job.lease = Lease(payload, float(queued_seconds))
+        job.lease = Lease(payload, int(seed), float(queued_seconds))
         return job
 
     def beat(self, job: LeasedJob | None) -> bool:
         """Say that this worker lives. True if it still holds `job`."""
-        return bool(self._run("beat", self.name, self._samplers, job.id if job else ""))
+        return bool(self._scripts.run("beat", self.name, _HOST, self._samplers, job.id if job else ""))
 
     def reap(self) -> None:
-        self._run("reap", self._channel, MAX_ATTEMPTS, scripts.stored_error(_KEEPS_CRASHING))
+        self._scripts.run("reap", self._channel, MAX_ATTEMPTS, stored_error(_KEEPS_CRASHING))
 
     def commit(self, job: LeasedJob, outcome: Outcome) -> bool:
         """True if this was the commit that counted."""
         seconds = (job.lease.age, time.process_time() - job.lease.started_cpu)
-        return bool(self._run("commit", self._channel, job.id, *outcome, *(f"{s:.6f}" for s in seconds)))
+        return bool(
+            self._scripts.run("commit", self._channel, job.id, *outcome, *(f"{s:.6f}" for s in seconds))
+        )
 
     def release(self, job: LeasedJob) -> None:
-        self._run("release", self.name, job.id)
+        self._scripts.run("release", self.name, job.id)
 
     def unregister(self) -> None:
         with translated_errors():
             self.connection.hdel("spinpool:workers", self.name)
-
-    def _run(self, script: str, *args: Any) -> Any:
-        with translated_errors():
-            return self._script(script)(args=args)

@@ -20,7 +20,8 @@ class Submission:
     sampler: str
     fingerprint: str
     keep_seconds: float
-    payload: bytes
+    seed: int
+    payload: bytes  # the packed request
     result_bytes: int
 
 

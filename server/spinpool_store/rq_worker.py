@@ -64,6 +64,9 @@ class LeasedWorker(SimpleWorker):
         self._stop_requested = True
         self._hand_back_at = time.monotonic() + self._drain_seconds
 
+    def handle_warm_shutdown_request(self) -> None:
+        log.info("stopping")
+
     def heartbeat(self, *args: Any, **kwargs: Any) -> None:
         """The lease thread does this, on a timer rather than for each job."""
 

@@ -1,16 +1,104 @@
-"""The Lua scripts. Each change of a job's state is one of them, so none can be seen half done."""
+"""Runs the Lua scripts. Each change of a job's state is one of them, so none can be seen half done.
 
+The runners use redis-py's connections directly: its client and pool cost more per call than a small job
+does. Every script is safe to repeat, and a second try replaces a connection that a restart has closed.
+"""
+
+import asyncio
+import hashlib
+import threading
 from functools import cache
 from importlib.resources import files
+from typing import Any, NamedTuple
 
-from spinpool.contract.errors import PoolError
+import hiredis
+import redis
+import redis.asyncio
+from redis.exceptions import NoScriptError
+
+from spinpool.contract.errors import PoolError, PoolUnavailable
+from spinpool_store.connection import REPLY_SECONDS, translated_errors
+
+Word = bytes | str | int | float
+_MOST_CONNECTIONS = 32
+
+
+class _Script(NamedTuple):
+    source: bytes
+    sha: str
 
 
 @cache
-def source(name: str) -> str:
+def _load(name: str) -> _Script:
     folder = files(__package__) / "lua"
-    return "".join((folder / f"{part}.lua").read_text("utf-8") for part in ("prelude", name))
+    source = b"".join((folder / f"{part}.lua").read_bytes() for part in ("prelude", name))
+    return _Script(source, hashlib.sha1(source).hexdigest())
+
+
+def _command(name: str, args: tuple[Word, ...], with_source: bool) -> bytes:
+    script = _load(name)
+    head = ("EVAL", script.source) if with_source else ("EVALSHA", script.sha)
+    return hiredis.pack_command((*head, 0, *args))
 
 
 def stored_error(error: PoolError) -> str:
     return error.details().model_dump_json()
+
+
+class Scripts:
+    """One connection for each thread that calls it."""
+
+    def __init__(self, pool: redis.ConnectionPool) -> None:
+        self._pool, self._local = pool, threading.local()
+
+    def run(self, name: str, *args: Word, after: tuple[Word, ...] = ()) -> Any:
+        """With `after`, a blocking command, Redis runs the script the moment that command returns."""
+        if not hasattr(self._local, "connection"):
+            self._local.connection = self._pool.make_connection()
+        connection = self._local.connection
+        with translated_errors():
+            try:
+                first = hiredis.pack_command(after) if after else b""
+                connection.send_packed_command([first + _command(name, args, False)], check_health=False)
+                if after:
+                    connection.read_response()
+                return connection.read_response()
+            except redis.RedisError as error:
+                connection.disconnect()  # a reply may be left unread
+                if not isinstance(error, NoScriptError | redis.ConnectionError):
+                    raise
+            connection.send_packed_command([_command(name, args, True)], check_health=False)
+            return connection.read_response()
+
+
+class AsyncScripts:
+    def __init__(self, pool: redis.asyncio.ConnectionPool) -> None:
+        self._idle: asyncio.LifoQueue[Any] = asyncio.LifoQueue()
+        self._connections = [pool.make_connection() for _ in range(_MOST_CONNECTIONS)]  # each opens when used
+        for connection in self._connections:
+            self._idle.put_nowait(connection)
+
+    async def close(self) -> None:
+        for connection in self._connections:
+            await connection.disconnect(nowait=True)
+
+    async def run(self, name: str, *args: Word) -> Any:
+        try:
+            with translated_errors():
+                async with asyncio.timeout(REPLY_SECONDS):
+                    connection = await self._idle.get()
+                    try:
+                        return await self._exchange(connection, name, args)
+                    finally:
+                        self._idle.put_nowait(connection)
+        except TimeoutError:
+            raise PoolUnavailable(f"the pool's Redis did not answer in {REPLY_SECONDS} seconds") from None
+
+    async def _exchange(self, connection: Any, name: str, args: tuple[Word, ...]) -> Any:
+        # redis-py closes a connection whose call is cut short, so no reply is left for the next caller.
+        try:
+            await connection.send_packed_command(_command(name, args, False), check_health=False)
+            return await connection.read_response()
+        except (NoScriptError, redis.ConnectionError):
+            await connection.send_packed_command(_command(name, args, True), check_health=False)
+            return await connection.read_response()

@@ -1,15 +1,30 @@
 """`spinpool worker`. The client's command line loads this module, so it imports nothing heavy."""
 
+from typing import Annotated
+
 import typer
 
 from spinpool.console import needs_extra, settings_from_environment, start_logging
+from spinpool.contract.errors import NoWorker
 
 
-def worker() -> None:
+def worker(
+    check: Annotated[
+        bool, typer.Option("--check", help="Only test that a worker on this host is in touch with the pool.")
+    ] = False,
+) -> None:
     """Run one worker against SPINPOOL_REDIS_URL."""
     with needs_extra("worker"):
-        from spinpool_worker.service import WorkerSettings, serve
+        from spinpool_store.leases import has_live_worker_here
+        from spinpool_worker.settings import WorkerSettings
+
+        settings = settings_from_environment(WorkerSettings)
+        if check:
+            if not has_live_worker_here(settings.redis_url.get_secret_value()):
+                raise NoWorker("no worker on this host is registered")
+            return
+        from spinpool_worker.service import serve
 
     start_logging()
-    if not serve(settings_from_environment(WorkerSettings)):
+    if not serve(settings):
         raise typer.Exit(1)

@@ -15,7 +15,8 @@ def run() -> bytes | None:
     job = get_current_job()
     assert isinstance(job, LeasedJob) and job.timeout
     lease = job.lease
-    state = samplers.init(make_plan(JobRequest.parse(unpack(lease.payload))))
+    request = JobRequest.parse(unpack(lease.payload) | {"seed": lease.seed})
+    state = samplers.init(make_plan(request))
     while samplers.advance(state):
         if lease.let_go.is_set():
             return None

@@ -3,22 +3,16 @@
 import logging
 import uuid
 
-from pydantic import Field
-
 from spinpool.contract.request import JobRequest
 from spinpool_plan.catalog import CPU
 from spinpool_plan.planner import make_plan
-from spinpool_store.connection import StoreSettings, check_store
+from spinpool_store.connection import check_store
 from spinpool_store.leases import LeaseStore
 from spinpool_store.rq_worker import LeasedWorker
 from spinpool_worker import samplers
+from spinpool_worker.settings import WorkerSettings
 
 log = logging.getLogger(__name__)
-
-
-class WorkerSettings(StoreSettings):
-    drain_seconds: float = Field(default=20, ge=0)
-    warm_up: bool = True
 
 
 def _warm_up() -> None:

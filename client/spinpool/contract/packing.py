@@ -16,8 +16,8 @@ from spinpool.contract.limits import MAX_RESULT_SPINS
 
 MSGPACK = "application/msgpack"
 
-_FLOAT64, _INT64, _BINARY_BITS, _SPIN_BITS = 1, 2, 3, 4
-_DTYPES = {_FLOAT64: "<f8", _INT64: "<i8"}
+_FLOAT64, _INT64, _BINARY_BITS, _SPIN_BITS, _FLOAT32 = 1, 2, 3, 4, 5
+_DTYPES = {_FLOAT64: "<f8", _INT64: "<i8", _FLOAT32: "<f4"}
 
 
 def _pack_array(array: np.ndarray) -> msgpack.ExtType:
@@ -29,7 +29,7 @@ def _pack_array(array: np.ndarray) -> msgpack.ExtType:
             return msgpack.ExtType(code, header + np.packbits(array > 0).tobytes())
     if array.dtype.kind not in "biuf":
         raise TypeError(f"cannot send an array of {array.dtype}")
-    code = _INT64 if np.can_cast(array.dtype, np.int64) else _FLOAT64
+    code = _INT64 if np.can_cast(array.dtype, np.int64) else _FLOAT32 if array.itemsize <= 4 else _FLOAT64
     return msgpack.ExtType(code, header + array.astype(_DTYPES[code], copy=False).tobytes())
 
 
@@ -49,9 +49,9 @@ def pack(value: Any) -> bytes:
     return msgpack.packb(value, default=_pack_other, datetime=True)
 
 
-def unpack(data: bytes) -> Any:
-    """Decode `data`, or raise ValueError."""
-    bits_left = 2 * MAX_RESULT_SPINS  # a bit becomes a byte, so the body's size is no bound
+def unpack(data: bytes, *, most_bits: int = MAX_RESULT_SPINS) -> Any:
+    """Decode `data`, or raise ValueError. Bits grow when unpacked, so their number has its own limit."""
+    bits_left = most_bits
 
     def unpack_array(code: int, ext: bytes) -> np.ndarray:
         nonlocal bits_left
@@ -61,7 +61,9 @@ def unpack(data: bytes) -> Any:
             return np.frombuffer(entries, _DTYPES[code]).reshape(shape).copy()  # aligned and writable
         size = math.prod(shape)
         bits_left -= size
-        if code not in (_BINARY_BITS, _SPIN_BITS) or len(entries) != (size + 7) // 8 or bits_left < 0:
+        if bits_left < 0:
+            raise ValueError(f"its bit arrays hold more than {most_bits:,} entries")
+        if code not in (_BINARY_BITS, _SPIN_BITS) or len(entries) != (size + 7) // 8:
             raise ValueError(f"extension type {code} is not an array of shape {shape}")
         bits = np.unpackbits(np.frombuffer(entries, np.uint8), count=size).view(np.int8).reshape(shape)
         if code == _SPIN_BITS:

@@ -1,7 +1,8 @@
 -- Register a worker and renew its lease. Returns 1 while the job is still its to run.
-local worker, samplers, id = unpack(ARGV)
-redis.call('HSET', key('workers'), worker, cjson.encode({seen = now, samplers = cjson.decode(samplers)}))
-for _, sampler in ipairs(cjson.decode(samplers)) do redis.call('HSET', key('served'), sampler, stamp(now)) end
+local worker, host, samplers, id = unpack(ARGV)
+samplers = cjson.decode(samplers)
+redis.call('HSET', key('workers'), worker, cjson.encode({seen = now, host = host, samplers = samplers}))
+for _, sampler in ipairs(samplers) do redis.call('HSET', key('served'), sampler, stamp(now)) end
 
 local job = load_job(id)
 if not (job and job.status == 'running' and job.worker == worker) then return 0 end

@@ -15,4 +15,5 @@ if not job then return {} end -- someone emptied the queue with RQ's own tools
 redis.call('SET', key('floor', class), first[2])
 update(job, {status = 'running', worker = worker, attempts = job.attempts + 1})
 redis.call('ZADD', key('leases'), stamp(now + LEASE_SECONDS), id)
-return {id, stamp(now - job.submitted), redis.call('GET', key('payload', id)), redis.call('HGETALL', 'rq:job:' .. id)}
+local payload, rq_hash = redis.call('GET', key('payload', id)), redis.call('HGETALL', 'rq:job:' .. id)
+return {id, job.seed, stamp(now - job.submitted), payload, rq_hash}

@@ -87,7 +87,8 @@ local function end_job(job, status, outcome, channel)
   update(job, changes)
   set_bytes(job, RECORD_BYTES + #outcome)
   redis.call('ZADD', key('expiries'), job.expires, job.id)
-  redis.call('PUBLISH', channel, job.id)
+  -- A small result travels with the news, which saves the waiting request a round trip.
+  redis.call('PUBLISH', channel, #outcome <= 65536 and cmsgpack.pack(describe(job, true)) or cmsgpack.pack({job.id}))
 end
 
 -- The record outlives the result, so that a late retry is told so and does not run the job again.

@@ -1,0 +1,16 @@
+FROM python:3.12-slim
+
+RUN useradd --create-home --uid 10001 spinpool
+WORKDIR /src
+COPY pyproject.toml constraints.txt README.md ./
+COPY client client
+COPY server server
+COPY worker worker
+RUN pip install --no-cache-dir --constraint constraints.txt ".[server,worker]"
+
+USER 10001
+WORKDIR /home/spinpool
+# Docker gives a new volume the owner of the folder that it covers.
+RUN mkdir .cache
+EXPOSE 8765
+CMD ["spinpool", "server", "--host", "0.0.0.0"]

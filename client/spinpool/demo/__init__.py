@@ -1,0 +1,1 @@
+"""`spinpool demo`: a Boltzmann machine learns to denoise digits, through a pool."""

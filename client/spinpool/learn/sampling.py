@@ -1,0 +1,46 @@
+"""The one thing that trainers ask of a pool."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from spinpool.contract.arrays import Floats, Indices, Spins
+
+
+class Samples(Protocol):
+    @property
+    def samples(self) -> Spins: ...
+
+
+class Sampler(Protocol):
+    """`spinpool.Client`, or anything else with its `sample`."""
+
+    def sample(self, h: Any, edges: Any, J: Any, *args: Any, **settings: Any) -> Samples: ...
+
+
+@dataclass(frozen=True)
+class _WithSettings:
+    inner: Sampler
+    settings: dict[str, Any]
+
+    def sample(self, h: Any, edges: Any, J: Any, *args: Any, **settings: Any) -> Samples:
+        return self.inner.sample(h, edges, J, *args, **self.settings | settings)
+
+
+def with_settings(pool: Sampler, **settings: Any) -> Sampler:
+    """`pool`, with settings such as `sampler=` and `options=` added to every call."""
+    return _WithSettings(pool, settings)
+
+
+def next_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**63))
+
+
+def sample_units(
+    pool: Sampler, fields: Floats, edges: Indices, couplings: Floats, num_reads: int = 1, **settings: Any
+) -> Spins:
+    """0/1 units `[..., reads, H]` with `p(h) ~ exp(fields . h + sum_k couplings[k] h[a_k] h[b_k])`."""
+    # float32 halves a request, and its rounding is far below the sampling noise.
+    h = np.negative(fields, dtype=np.float32)
+    return pool.sample(h, edges, -couplings, vartype="BINARY", num_reads=num_reads, **settings).samples

@@ -1,0 +1,78 @@
+# Needs SPINPOOL_TOKEN and SPINPOOL_REDIS_PASSWORD, in the environment or in .env. See docs/running.md.
+name: spinpool
+
+x-spinpool: &spinpool
+  build: .
+  init: true
+  restart: unless-stopped
+  depends_on:
+    redis:
+      condition: service_healthy
+
+x-redis-url: &redis-url redis://:${SPINPOOL_REDIS_PASSWORD:?make one with openssl rand -hex 24}@redis:6379/0
+
+services:
+  redis:
+    image: valkey/valkey:8.1-alpine
+    user: valkey
+    restart: unless-stopped
+    command:
+      - valkey-server
+      - --requirepass
+      - ${SPINPOOL_REDIS_PASSWORD:?make one with openssl rand -hex 24}
+      - --port
+      - "6379"
+      - --dir
+      - /data
+      - --appendonly
+      - "yes"
+      - --aof-use-rdb-preamble
+      - "no"
+      - --save
+      - ""
+      - --maxmemory-policy
+      - noeviction
+    environment:
+      REDISCLI_AUTH: ${SPINPOOL_REDIS_PASSWORD:?make one with openssl rand -hex 24}
+    volumes:
+      - data:/data
+    healthcheck:
+      test: ["CMD-SHELL", "valkey-cli -p 6379 ping | grep -q PONG"]
+      interval: 2s
+      timeout: 3s
+      retries: 30
+
+  server:
+    <<: *spinpool
+    command: ["spinpool", "server", "--host", "0.0.0.0", "--port", "8765"]
+    environment:
+      SPINPOOL_REDIS_URL: *redis-url
+      SPINPOOL_TOKEN: ${SPINPOOL_TOKEN:?make one with openssl rand -hex 24}
+    ports:
+      # Loopback unless asked: tokens travel in the clear until TLS is put in front.
+      - ${SPINPOOL_BIND:-127.0.0.1}:${SPINPOOL_PORT:-8765}:8765
+    healthcheck:
+      test: ["CMD", "python", "-c", "import httpx; httpx.get('http://127.0.0.1:8765/healthz', trust_env=False).raise_for_status()"]
+      interval: 5s
+      timeout: 5s
+      retries: 12
+
+  worker:
+    <<: *spinpool
+    command: ["spinpool", "worker"]
+    environment:
+      SPINPOOL_REDIS_URL: *redis-url
+    volumes:
+      - kernels:/home/spinpool/.cache
+    deploy:
+      replicas: ${SPINPOOL_WORKERS:-2}
+    stop_grace_period: 30s
+    healthcheck:
+      test: ["CMD", "spinpool", "worker", "--check"]
+      interval: 15s
+      timeout: 10s
+      start_period: 120s
+
+volumes:
+  data:
+  kernels:

@@ -1,0 +1,29 @@
+import json
+
+import numpy as np
+import pytest
+from matplotlib.image import imread
+
+from spinpool.demo import digits
+from spinpool.learn import corruption
+from tests.support import in_process
+from tests.support.pools import run_command
+
+
+def test_the_demo_beats_its_baselines_and_saves_the_machine_that_did(tmp_path):
+    ran = run_command("demo", "--out", tmp_path, "--json", check=True)
+    report = json.loads(ran.stdout)
+    assert report["test_error"] <= 0.056
+    assert report["bernoulli_rbm_error"] == pytest.approx(0.073, abs=0.004)
+    assert report["do_nothing_error"] == pytest.approx(0.1, abs=0.003)
+    assert [imread(picture).std() > 0 for picture in tmp_path.glob("*.png")] == [True, True]
+
+    # The file alone, read by the documented energy, gives the same error on fresh corruptions.
+    saved, clean = np.load(tmp_path / "model.npz"), np.tile(digits.load()[1], (20, 1))
+    W, U, L = saved["W"], saved["U"], saved["L"]
+    edges = np.argwhere(np.triu(U + U.T, 1))
+    fields = corruption.flip(np.random.default_rng(9), clean) @ W + np.diag(U)
+    drawn = in_process.sample(-fields, edges, -(U + U.T)[*edges.T], vartype="BINARY", num_reads=1)
+    restored = 1 / (1 + np.exp(-(drawn.samples[:, 0] @ W.T + np.diag(L))))
+    assert (len(edges), saved["format_version"]) == (127, 1)
+    assert ((restored - clean) ** 2).mean() == pytest.approx(report["test_error"], abs=0.002)

@@ -1,0 +1,59 @@
+"""The project installs and runs away from its checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+pytestmark = pytest.mark.skipif(
+    not (shutil.which("uv") and (ROOT / ".git").exists()), reason="needs uv and git"
+)
+
+
+def run(*command, cwd):
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    return subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
+
+
+def install(folder, requirement):
+    for words in (
+        ["venv", "env"],
+        ["pip", "install", "-p", "env", "-c", ROOT / "constraints.txt", requirement],
+    ):
+        ran = run("uv", *words, cwd=folder)
+        assert ran.returncode == 0, ran.stderr
+    return folder / "env" / "bin"
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """Built from the sdist, so that is tested too."""
+    folder = tmp_path_factory.mktemp("dist")
+    run("uv", "build", "--out-dir", folder, cwd=ROOT).check_returncode()
+    return next(folder.glob("*.whl"))
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_demo_runs_from_an_install(tmp_path, wheel, source):
+    url = wheel.as_uri() if source == "wheel" else f"git+{ROOT.as_uri()}"
+    ran = run(
+        install(tmp_path, f"spinpool[all] @ {url}") / "spinpool", "demo", "--steps=60", "--json", cwd=tmp_path
+    )
+    assert ran.returncode == 0, ran.stderr
+    assert json.loads(ran.stdout)["test_error"] < 0.07
+
+
+def test_the_base_install_is_a_working_client_and_no_more(tmp_path, wheel, pool):
+    scripts = install(tmp_path, wheel)
+    program = f"""
+import importlib.util, spinpool, spinpool.learn
+assert not any(map(importlib.util.find_spec, ["numba", "fastapi", "redis"]))
+print(spinpool.Client({pool.url!r}, {pool.token!r}).sample([1.0]).guarantee)
+"""
+    assert run(scripts / "python", "-c", program, cwd=tmp_path).stdout == "exact\n"
+    for command, extra in {"up": "all", "demo": "all", "server": "server", "worker": "worker"}.items():
+        assert f"`{extra}` extra" in run(scripts / "spinpool", command, cwd=tmp_path).stderr

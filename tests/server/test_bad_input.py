@@ -1,0 +1,104 @@
+"""Bad input is refused by field and cause, and nothing is queued."""
+
+import json
+
+import pytest
+
+from spinpool.contract.limits import MAX_BODY_BYTES
+from tests.support.pools import CHAIN
+
+NAN, INF = float("nan"), float("inf")
+
+
+def problem(**changes):
+    return {"problem": CHAIN | changes}
+
+
+def model(**changes):
+    return {"model": {"W": [[1, 2]]} | changes}
+
+
+CASES = [
+    (problem(h=[0, NAN, 0]), 422, "problem.h[1]", "finite"),
+    (problem(J=[[0, 0], [0, -INF]]), 422, "problem.J[1][1]", "finite"),
+    (problem(offset=NAN), 422, "problem.offset", "finite"),
+    (problem(h=[0, 1e200, 0]), 422, "problem.h[1]", "at most 1e+100"),
+    (problem(h=[0, "1", 0]), 422, "problem.h[1]", "must be a number"),
+    (problem(h=[0, None, True]), 422, "problem.h[1]", "must be a number"),
+    (problem(h=[[0, 0, 0], [0, 0]]), 422, "problem.h[1]", "length 3"),
+    (problem(h=[[[[0, 0, 0]]]]), 422, "problem.h", "at most 2"),
+    (problem(h=1), 422, "problem.h", "must be a list"),
+    (problem(h=[[0] * 3] * 2, J=[[0, 0]] * 3), 422, "problem.J", "do not broadcast: h (2,), J (3,)"),
+    (problem(J=[1]), 422, "problem.J", "1 given for 2 edges"),
+    (problem(edges=[[0, 1], [1, 3]]), 422, "problem.edges[1][1]", "out of range"),
+    (problem(edges=[[-1, 1], [1, 2]]), 422, "problem.edges[0][0]", "out of range"),
+    (problem(edges=[[0, 1.5], [1, 2]]), 422, "problem.edges[0][1]", "index"),
+    (problem(edges=[[0, 1, 2]]), 422, "problem.edges", "pairs"),
+    (problem(vartype="spin"), 422, "problem.vartype", "'SPIN' or 'BINARY'"),
+    (problem(Q=[]), 422, "problem.Q", "unknown"),
+    ({"problem": {}}, 422, "problem.h", "required"),
+    ({}, 422, "problem", "exactly one"),
+    (problem() | model(), 422, "problem", "exactly one"),
+    ([], 422, "body", "object"),
+    (problem() | {"reads": 5}, 422, "reads", "did you mean 'num_reads'"),
+    (problem() | {"sampler": "chian"}, 422, "sampler", "did you mean 'chain'"),
+    (problem() | {"options": {"beta": 2}}, 422, "options.beta", "unknown"),
+    (problem() | {"sampler": "chain", "options": {"num_sweeps": 2}}, 422, "options.num_sweeps", "unknown"),
+    (problem() | {"sampler": "neal", "options": {"num_sweeps": 0}}, 422, "options.num_sweeps", "1"),
+    (problem() | {"beta": -1}, 422, "beta", "0"),
+    (problem() | {"beta": NAN}, 422, "beta", "finite"),
+    (problem() | {"num_reads": 0}, 422, "num_reads", "1"),
+    (problem() | {"num_reads": True}, 422, "num_reads", "integer"),
+    (problem() | {"seed": -1}, 422, "seed", "0"),
+    (problem() | {"seed": 2**63}, 422, "seed", str(2**63 - 1)),
+    (problem() | {"num_reads": 10**30}, 413, "num_reads", "limit"),
+    (problem(h=[0] * 1000) | {"num_reads": 10**6}, 413, "num_reads", "limit of 100,000,000"),
+    (problem(h=[[0] * 3] * 1000, J=[[[0, 0]]] * 1000), 413, "problem.J", "1,000,000 rows"),
+    (model(W=[1, 2]), 422, "model.W", "matrix"),
+    (model(W=[[1, NAN]]), 422, "model.W[0][1]", "finite"),
+    (model(U=[[1]]), 422, "model.U", "(2, 2)"),
+    (model(visible=[[1, 0]]), 422, "model.visible", "(1,)"),
+    (model(visible=[[1], [-1]]), 422, "model.visible[1][0]", "0 or 1"),
+]
+
+
+@pytest.fixture(autouse=True)
+def _nothing_is_queued(rest):
+    before = rest.get("/v1/jobs", params={"limit": 1}).json()
+    yield
+    assert [job["id"] for job in rest.get("/v1/jobs", params={"limit": 1}).json()] == [
+        job["id"] for job in before
+    ]
+
+
+def check(reply, status, field, cause):
+    details = reply.json()
+    assert reply.headers["content-type"] == "application/problem+json"
+    assert (reply.status_code, details["status"], details["field"]) == (status, status, field)
+    assert field in details["detail"]
+    assert cause in details["detail"]
+
+
+@pytest.mark.parametrize(("body", "status", "field", "cause"), CASES, ids=[case[2] for case in CASES])
+def test_a_bad_request(rest, body, status, field, cause):
+    check(rest.post("/v1/jobs", content=json.dumps(body)), status, field, cause)
+
+
+@pytest.mark.parametrize(
+    "body", [b"", b"{", b"\xff\xfe", b"[" * 100_000, b"\x91" * 100_000, b"\xdd\xff\xff\xff\xff"]
+)
+@pytest.mark.parametrize("kind", ["json", "msgpack"])
+def test_a_body_that_does_not_parse(rest, body, kind):
+    reply = rest.post("/v1/jobs", content=body, headers={"Content-Type": f"application/{kind}"})
+    check(reply, 422, "body", "")
+
+
+@pytest.mark.parametrize("declared", [True, False])
+def test_an_oversized_body(rest, declared):
+    body = b" " * (MAX_BODY_BYTES + 1)
+    check(rest.post("/v1/jobs", content=body if declared else iter([body])), 413, "body", "64 MiB")
+
+
+@pytest.mark.parametrize("wait", ["-1", "nan", "1e9", "soon"])
+def test_a_bad_wait(rest, wait):
+    check(rest.post("/v1/jobs", params={"wait": wait}, json=problem()), 422, "wait", "should be")

@@ -1,0 +1,153 @@
+"""Accepted jobs survive the death of any part, and are billed once."""
+
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import spinpool
+from spinpool_store.leases import MAX_ATTEMPTS, LeaseStore, Outcome
+from tests.support import in_process
+from tests.support.pools import CHAIN, Parts, lasting, run_command, wait_until
+
+
+def idle_worker(parts, name="idle"):
+    """A registered worker that does only what the test tells it."""
+    store = LeaseStore(parts.redis_url, name, "cpu", ["chain", "neal"])
+    store.beat(None)
+    return store
+
+
+def expire_leases(parts, store):
+    for job_id in parts.redis.zrange("spinpool:leases", 0, -1):
+        parts.redis.zadd("spinpool:leases", {job_id: 0})
+    store.reap()
+
+
+def test_a_killed_workers_job_runs_again_with_the_same_samples(parts):
+    worker = parts.start_worker()
+    job = parts.client.submit(**lasting(2))
+    parts.wait_for(job, "running")
+    parts.kill(worker)
+    parts.start_worker()
+    assert np.array_equal(job.result(60).samples, in_process.sample(**lasting(2)).samples)
+    assert (parts.client.jobs()[0].attempts, parts.billed_jobs()) == (2, 1)
+
+
+def test_a_job_that_outlasts_its_lease_runs_once_beside_an_idle_worker(parts):
+    parts.start_worker(), parts.start_worker()
+    done = parts.client.submit(**CHAIN)
+    parts.wait_for(done, "done")
+    long = parts.client.submit(**lasting(600))
+    parts.wait_for(long, "running")
+    time.sleep(9)
+    assert [(job.status, job.attempts) for job in parts.client.jobs()] == [("running", 1), ("done", 1)]
+
+
+def test_queued_jobs_and_results_survive_killing_everything(parts):
+    worker = parts.start_worker()
+    finished = parts.client.submit(**CHAIN)
+    before = finished.result(60)
+    parts.kill(worker)
+    queued = [parts.client.submit(**CHAIN, seed=seed) for seed in range(5)]
+    parts.kill(parts.server), parts.kill(parts.store)
+    parts.start_store(), parts.start_server(), parts.start_worker()
+    assert [job.result(60).seed for job in queued] == list(range(5))
+    assert np.array_equal(parts.client.job(finished.id).result().samples, before.samples)
+    assert parts.billed_jobs() == 6
+
+
+@pytest.mark.parametrize("victim", ["server", "store"])
+def test_a_blocking_call_rides_out_a_restart(parts, victim):
+    parts.start_worker()
+    with ThreadPoolExecutor(1) as threads:
+        call = threads.submit(parts.client.sample, **lasting(1))
+        wait_until(parts.client.jobs)
+        parts.kill(getattr(parts, victim))
+        time.sleep(3)
+        getattr(parts, f"start_{victim}")()
+        assert call.result(timeout=60).samples.shape == (100, 3)
+    assert (len(parts.client.jobs()), parts.billed_jobs()) == (1, 1)
+
+
+def test_only_the_first_commit_counts(parts):
+    slow, second = idle_worker(parts, "slow"), idle_worker(parts, "second")
+    job = parts.client.submit(**CHAIN)
+    first_claim = slow.claim()
+    expire_leases(parts, second)
+    second_claim = second.claim()
+    assert (slow.beat(first_claim), second.beat(second_claim)) == (False, True)
+    assert not slow.commit(first_claim, Outcome("abandoned"))
+    assert second.commit(second_claim, Outcome("done", b"second"))
+    assert not slow.commit(first_claim, Outcome("done", b"slow"))
+    assert (parts.redis.get(f"spinpool:result:{job.id}"), parts.billed_jobs()) == (b"second", 1)
+
+
+def test_a_late_commit_takes_the_job_back_out_of_the_queue(parts):
+    store = idle_worker(parts)
+    parts.client.submit(**CHAIN)
+    claim = store.claim()
+    expire_leases(parts, store)
+    assert store.commit(claim, Outcome("done", b"late"))
+    assert store.claim() is None
+
+
+def test_a_job_that_keeps_killing_workers_fails(parts):
+    store = idle_worker(parts)
+    job = parts.client.submit(**CHAIN)
+    for _ in range(MAX_ATTEMPTS):
+        assert store.claim().id == job.id
+        expire_leases(parts, store)
+    with pytest.raises(spinpool.JobFailed, match="died") as failure:
+        job.result(10)
+    assert failure.value.job_id == job.id
+
+
+def test_a_worker_of_another_class_never_gets_the_job(parts):
+    idle_worker(parts)
+    parts.client.submit(**CHAIN)
+    assert LeaseStore(parts.redis_url, "other", "qpu", ["qpu"]).claim() is None
+
+
+@pytest.mark.parametrize(("drain", "work", "status", "attempts"), [(60, 1, "done", 1), (0, 600, "queued", 0)])
+def test_a_stopping_worker_finishes_its_job_or_hands_it_back(drain, work, status, attempts):
+    with Parts(drain_seconds=drain) as parts:
+        worker = parts.start_worker()
+        parts.wait_for(parts.client.submit(**lasting(work)), "running")
+        worker.send_signal(signal.SIGTERM)
+        assert worker.wait(60) == 0
+        assert [(job.status, job.attempts) for job in parts.client.jobs()] == [(status, attempts)]
+
+
+def test_a_job_past_the_pools_time_limit_fails():
+    with Parts(job_timeout_seconds=1) as parts:
+        parts.start_worker()
+        with pytest.raises(spinpool.JobFailed, match="limit of 1 seconds"):
+            parts.client.sample(**lasting(600))
+
+
+def test_a_sampler_is_refused_only_after_a_minute_without_workers(parts):
+    with pytest.raises(spinpool.NoWorker, match="spinpool worker"):
+        parts.client.submit(**CHAIN)
+    idle_worker(parts).unregister()
+    known = {"json": {"problem": CHAIN}, "headers": {"Idempotency-Key": "k"}}
+    assert parts.rest.post("/v1/jobs", **known).status_code == 202
+    parts.redis.hset("spinpool:served", "chain", time.time() - 61)
+    assert parts.rest.post("/v1/jobs", json={"problem": CHAIN}).status_code == 503
+    assert parts.rest.post("/v1/jobs", **known).status_code == 202
+
+
+def test_without_redis_the_server_says_so(parts):
+    parts.kill(parts.store)
+    assert parts.rest.get("/healthz").status_code == 503
+    reply = parts.rest.post("/v1/jobs", json={"problem": CHAIN})
+    assert (reply.status_code, "Redis" in reply.json()["detail"]) == (503, True)
+
+
+@pytest.mark.parametrize("part", ["server", "worker"])
+def test_data_of_a_later_format_is_left_alone(parts, part):
+    assert parts.redis.set("spinpool:format", 2, get=True) == b"1"
+    ran = run_command(part, *["--port=0"] * (part == "server"), env=parts.env, timeout=60)
+    assert (ran.returncode, "format 2" in ran.stderr) == (1, True)

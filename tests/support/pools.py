@@ -1,0 +1,143 @@
+"""Real pools for tests: `spinpool up`, or its parts as separate processes."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import psutil
+import redis
+
+import spinpool
+from spinpool_server.up import redis_server
+
+TOKEN = "a-token-for-tests"
+SPINPOOL = [sys.executable, "-m", "spinpool"]
+CHAIN = {"h": [0.1, -0.2, 0.0], "edges": [[0, 1], [1, 2]], "J": [-1.0, 0.5]}
+
+
+def lasting(seconds):
+    """Arguments of `sample` for a job that takes about this long."""
+    return CHAIN | {"sampler": "neal", "options": {"num_sweeps": int(2e5 * seconds)}, "seed": 1}
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.03)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def is_healthy(url):
+    with suppress(httpx.TransportError):
+        return httpx.get(f"{url}/healthz", trust_env=False).is_success
+    return False
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def rest_client(url, token=TOKEN):
+    return httpx.Client(
+        base_url=url, headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60
+    )
+
+
+def run_command(*words, env=None, **options):
+    command = [*SPINPOOL, *map(str, words)]
+    return subprocess.run(command, env=os.environ | (env or {}), capture_output=True, text=True, **options)
+
+
+class Up:
+    """`spinpool up`, from start until it says that it is ready."""
+
+    def __init__(self, data_dir, *words, env=None):
+        command = [*SPINPOOL, "up", "--port=0", "--workers=1", f"--data-dir={data_dir}", *words]
+        environment = os.environ | {"SPINPOOL_WARM_UP": "0"} | (env or {})
+        self.process = subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
+        self.url = re.search(r"http://\S+", self.process.stdout.readline()).group()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.communicate(timeout=60)
+
+    def children(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+
+class Parts:
+    """Redis, a server and workers, each of which a test can kill and start again."""
+
+    def __init__(self, **settings):
+        self._folder = tempfile.TemporaryDirectory(dir="/tmp")
+        self.folder, self.port = Path(self._folder.name), free_port()
+        self.url, self.redis_url = f"http://127.0.0.1:{self.port}", f"unix://{self.folder}/redis.sock"
+        settings = {"redis_url": self.redis_url, "token": TOKEN, "warm_up": 0, **settings}
+        self.env = os.environ | {f"SPINPOOL_{name.upper()}": str(value) for name, value in settings.items()}
+        self.redis, self._started = redis.Redis.from_url(self.redis_url), []
+        self.client, self.rest = spinpool.Client(self.url, TOKEN), rest_client(self.url)
+
+    def __enter__(self):
+        self.store = self.start_store()
+        self.server = self.start_server()
+        return self
+
+    def __exit__(self, *_):
+        for process in self._started:
+            self.kill(process)
+        for resource in (self.client, self.rest, self.redis):
+            resource.close()
+        self._folder.cleanup()
+
+    def start(self, command, **options):
+        self._started.append(subprocess.Popen(command, **{"env": self.env} | options))
+        return self._started[-1]
+
+    def kill(self, process):
+        process.kill()
+        process.wait()
+
+    def _answers(self):
+        with suppress(redis.RedisError):
+            return self.redis.ping()
+
+    def start_store(self):
+        process = self.start(redis_server.command(self.folder, self.folder / "redis.sock"))
+        wait_until(self._answers)
+        return process
+
+    def start_server(self):
+        process = self.start([*SPINPOOL, "server", f"--port={self.port}"])
+        wait_until(lambda: is_healthy(self.url))
+        return process
+
+    def start_worker(self):
+        before = set(self.redis.hkeys("spinpool:workers"))
+        process = self.start([*SPINPOOL, "worker"])
+        wait_until(lambda: set(self.redis.hkeys("spinpool:workers")) - before)
+        return process
+
+    def billed_jobs(self, user="admin"):
+        return int(self.redis.hget(f"spinpool:usage:{user}", "jobs") or 0)
+
+    def wait_for(self, job, status):
+        wait_until(lambda: self.client.job(job.id).status() == status)
