@@ -35,10 +35,14 @@ def _load(name: str) -> _Script:
     return _Script(source, hashlib.sha1(source).hexdigest())
 
 
+def _encode(words: tuple[Word, ...]) -> bytes:
+    return hiredis.pack_command(words)  # type: ignore[arg-type]  # its stub allows one word only
+
+
 def _command(name: str, args: tuple[Word, ...], with_source: bool) -> bytes:
     script = _load(name)
     head = ("EVAL", script.source) if with_source else ("EVALSHA", script.sha)
-    return hiredis.pack_command((*head, 0, *args))
+    return _encode((*head, 0, *args))
 
 
 def stored_error(error: PoolError) -> str:
@@ -58,7 +62,7 @@ class Scripts:
         connection = self._local.connection
         with translated_errors():
             try:
-                first = hiredis.pack_command(after) if after else b""
+                first = _encode(after) if after else b""
                 connection.send_packed_command([first + _command(name, args, False)], check_health=False)
                 if after:
                     connection.read_response()

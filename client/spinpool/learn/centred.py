@@ -61,7 +61,7 @@ class CentredMachine:
 
     def coupling_shift(self, couplings: Floats) -> Floats:
         """What centring the couplings takes from each hidden unit's bias."""
-        return np.bincount(self.edges.ravel(), np.repeat(couplings / 2, 2), self.hidden_units)
+        return np.bincount(self.edges.ravel(), np.repeat(couplings / 2, 2), self.hidden_units).astype(float)
 
     def machine(self) -> BoltzmannMachine:
         """The same machine, with the centring folded into its biases."""

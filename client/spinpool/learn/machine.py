@@ -59,7 +59,8 @@ class BoltzmannMachine:
 
     def visible_means(self, hidden: Spins) -> Floats:
         """`p(v = 1 | h)`."""
-        return sigmoid(hidden @ self.W.T + self.visible_bias)
+        fields = hidden.reshape(-1, hidden.shape[-1]) @ self.W.T + self.visible_bias
+        return sigmoid(fields).reshape(*hidden.shape[:-1], -1)
 
     def sample_hidden(
         self, pool: Sampler, visible: ArrayLike, *, num_reads: int = 1, seed: int | None = None
@@ -73,7 +74,7 @@ class BoltzmannMachine:
     ) -> Floats:
         """One step up and down: `p(v = 1 | h)`, averaged over `num_reads` draws of h."""
         hidden = self.sample_hidden(pool, visible, num_reads=num_reads, seed=seed)
-        return sum(self.visible_means(hidden[:, read]) for read in range(num_reads)) / np.float64(num_reads)
+        return self.visible_means(hidden).mean(axis=1)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `W`, `U`, `L` and `format_version` as an `.npz`. A crash leaves any older file whole."""
@@ -85,7 +86,7 @@ class BoltzmannMachine:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         try:
-            with np.lib.npyio.NpzFile(os.fspath(path)) as file:
+            with open(path, "rb") as stream, np.lib.npyio.NpzFile(stream) as file:
                 version = int(file["format_version"])
                 if version == FORMAT_VERSION:
                     model = Model.parse({name: file[name] for name in "WUL"})

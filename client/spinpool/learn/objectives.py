@@ -30,7 +30,7 @@ def reconstruction_error(
     """The mean squared error per pixel between `clean` and the one-step reconstruction of `corrupted`."""
     targets, inputs = as_pairs(clean, corrupted, len(machine.W))
     rng, total = np.random.default_rng(seed), 0.0
-    step = max(_UNITS_PER_JOB // (num_reads * max(machine.W.shape[1], 16)), 1)
+    step = max(_UNITS_PER_JOB // (num_reads * max(*machine.W.shape, 16)), 1)
     for first in range(0, len(inputs), step):
         rows = slice(first, first + step)
         restored = machine.reconstruct(pool, inputs[rows], num_reads=num_reads, seed=next_seed(rng))

@@ -11,7 +11,7 @@ from spinpool.learn.centred import CentredMachine
 from spinpool.learn.objectives import as_pairs
 from spinpool.learn.sampling import Sampler, next_seed, sample_units
 
-GAINS = spsa.Gains(a=3.0, c=0.1, stability=100)
+GAINS = spsa.Gains(a=2.0, c=0.2, stability=100)
 
 
 class State(NamedTuple):
