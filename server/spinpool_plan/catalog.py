@@ -4,9 +4,14 @@ from dataclasses import dataclass, field
 
 from spinpool.contract import limits
 from spinpool.contract.result import Guarantee, SamplerInfo
-from spinpool_plan.options import MonteCarloOptions, Options
+from spinpool_plan import effort
+from spinpool_plan.elimination import MAX_ENTRIES, MAX_WIDTH
+from spinpool_plan.options import AutoOptions, ExactOptions, MonteCarloOptions, Options, SweepOptions
 
 CPU = "cpu"
+AUTO_EXACT_ENTRIES = 2**31  # over all rows; a few seconds of work
+# Beyond this, float64 rounding in a sum with such a coupling shows in the probabilities.
+MAX_SCALED_COUPLING = 1e13
 _SHARED_LIMITS = {
     "variables": limits.MAX_VARIABLES,
     "edges": limits.MAX_EDGES,
@@ -37,11 +42,37 @@ class SamplerSpec:
         )
 
 
+_CHAINS = {"chain_bytes": effort.MAX_CHAIN_BYTES, "beta_x_coupling": MAX_SCALED_COUPLING}
+
+
+def _monte_carlo(name: str, description: str) -> SamplerSpec:
+    budget = {"default_spin_updates": effort.UPDATE_BUDGETS[name]}
+    return SamplerSpec(name, "mcmc", description, MonteCarloOptions, _CHAINS | budget)
+
+
 SAMPLERS = {
     spec.name: spec
     for spec in (
-        SamplerSpec("auto", None, "`chain` where the graph allows, else `neal`.", MonteCarloOptions),
+        SamplerSpec(
+            "auto",
+            None,
+            "Exact where the graph and the work allow, else `gibbs`, then `tempering` if that does not mix.",
+            AutoOptions,
+            {"exact_table_entries": AUTO_EXACT_ENTRIES},
+        ),
         SamplerSpec("chain", "exact", "Exact draws and ln Z on disjoint paths, in any numbering.", Options),
-        SamplerSpec("neal", "mcmc", "D-Wave's neal, with Gibbs updates at `beta`.", MonteCarloOptions),
+        SamplerSpec(
+            "exact",
+            "exact",
+            "Exact draws, ln Z and marginals on any graph of small treewidth, Chimera(4,4,4) included.",
+            ExactOptions,
+            {"width": MAX_WIDTH, "table_entries": MAX_ENTRIES, "beta_x_coupling": MAX_SCALED_COUPLING},
+        ),
+        _monte_carlo("gibbs", "Vectorised Gibbs sampling on any graph."),
+        _monte_carlo("tempering", "Parallel tempering for cold or many-moded problems. Estimates ln Z."),
+        _monte_carlo("neal", "D-Wave's neal, with Gibbs updates at `beta`."),
+        SamplerSpec(
+            "anneal", "heuristic", "A search for low energies; ignores `beta`.", SweepOptions, _CHAINS
+        ),
     )
 }

@@ -35,6 +35,14 @@ class Graph:
         self.planned_for: set[tuple[str, ...]] = set()
 
 
+def neighbours(graph: Graph) -> list[set[int]]:
+    near: list[set[int]] = [set() for _ in range(graph.size)]
+    for a, b in graph.edges.tolist():
+        near[a].add(b)
+        near[b].add(a)
+    return near
+
+
 def per_graph(analyse: Callable[[Graph], Analysis]) -> Callable[[Graph], Analysis]:
     """Keep a function's answer for as long as its graph is kept."""
 

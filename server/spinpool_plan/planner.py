@@ -4,29 +4,45 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spinpool.contract.errors import InvalidRequest
-from spinpool.contract.problem import Problem
+from spinpool.contract import limits
+from spinpool.contract.errors import InvalidRequest, TooLarge
+from spinpool.contract.problem import Problem, check_size
 from spinpool.contract.request import JobRequest
 from spinpool.contract.strict import unknown_name
-from spinpool_plan.catalog import SAMPLERS, SamplerSpec
+from spinpool_plan.catalog import AUTO_EXACT_ENTRIES, MAX_SCALED_COUPLING, SAMPLERS, SamplerSpec
+from spinpool_plan.clamping import Clamped, clamp, require_values
+from spinpool_plan.effort import MAX_CHAIN_BYTES, choose_effort
+from spinpool_plan.elimination import why_too_wide
+from spinpool_plan.exact_cost import entries_per_row
 from spinpool_plan.graph import Graph, graph_of, known_graph
-from spinpool_plan.options import Options
+from spinpool_plan.options import ExactOptions, MonteCarloOptions, Options, SweepOptions
 from spinpool_plan.paths import Obstacle, find_paths
+
+_LARGEST_SEARCHED_GRAPH = 200_000  # beyond it, the search for an order alone is over `auto`'s budget
 
 
 @dataclass(frozen=True)
 class Plan:
+    """`problem` and `graph` are what the sampler sees: the request's, less any clamped variables."""
+
     request: JobRequest
     sampler: SamplerSpec
     options: Options
     problem: Problem
     graph: Graph
+    clamped: Clamped | None
+
+    @property
+    def wants_marginals(self) -> bool:
+        return isinstance(self.options, ExactOptions) and self.options.marginals
 
     @property
     def result_bytes(self) -> int:
         """About what the packed result will take."""
-        problem = self.request.target
-        return 1000 + problem.num_rows * (16 + self.request.num_reads * (9 + problem.num_variables // 8))
+        given = self.request.target
+        per_read = 9 + given.num_variables // 8 + 8 * self.options.aggregate
+        moments = 8 * (given.num_variables + len(given.edges)) * self.wants_marginals
+        return 1000 + self.problem.num_rows * (16 + self.request.num_reads * per_read + moments)
 
 
 def _kind(request: JobRequest) -> tuple[str, ...]:
@@ -36,7 +52,64 @@ def _kind(request: JobRequest) -> tuple[str, ...]:
 def is_quick_to_plan(request: JobRequest) -> bool:
     """Whether the graph has been analysed for such a request already."""
     graph = known_graph(request.target.num_variables, request.target.edges)
-    return graph is not None and _kind(request) in graph.planned_for
+    return graph is not None and _kind(request) in graph.planned_for and "clamp" not in request.options
+
+
+def _choose(options: Options, problem: Problem, graph: Graph) -> str:
+    if isinstance(options, ExactOptions) and options.marginals:
+        return "exact"
+    if not isinstance(find_paths(graph), Obstacle):
+        return "chain"
+    entries = entries_per_row(graph) if graph.size <= _LARGEST_SEARCHED_GRAPH else None
+    return "exact" if entries and entries * problem.num_rows <= AUTO_EXACT_ENTRIES else "gibbs"
+
+
+def _check_graph(plan: Plan) -> None:
+    graph, field = plan.graph, "model" if plan.request.model else "problem.edges"
+    if plan.sampler.name == "chain" and isinstance(obstacle := find_paths(graph), Obstacle):
+        found = obstacle.describe(plan.clamped.free if plan.clamped else np.arange(graph.size))
+        raise InvalidRequest(f"`chain` needs disjoint paths, but {found}; use `exact` or `auto`", field=field)
+    if plan.sampler.name == "exact" and entries_per_row(graph) is None:
+        advice = "use `gibbs` or `tempering`" + (
+            ", and average their samples" if plan.wants_marginals else ""
+        )
+        raise InvalidRequest(f"too wide for `exact`: {why_too_wide(graph)}; {advice}", field=field)
+
+
+def _check_resolution(plan: Plan) -> None:
+    name, problem = plan.sampler.name, plan.problem
+    if name == "anneal" or (name == "chain" and problem.vartype == "SPIN") or not problem.J.size:
+        return
+    if (largest := plan.request.beta * np.abs(problem.J).max()) > MAX_SCALED_COUPLING:
+        cause = f"beta times a coupling is {largest:g}; above {MAX_SCALED_COUPLING:g}, rounding drowns small terms"
+        raise InvalidRequest(f"{cause}. Lower it, or use `anneal` for low energies", field="problem.J")
+
+
+def _check_chains(plan: Plan, options: SweepOptions) -> None:
+    problem, reads = plan.problem, plan.request.num_reads
+    if isinstance(options, MonteCarloOptions) and options.num_sweeps and options.max_sweeps:
+        raise InvalidRequest("has no use beside `num_sweeps`; give one of them", field="options.max_sweeps")
+    if (states := options.initial_states) is not None:
+        field, size = "options.initial_states", plan.request.target.num_variables
+        wanted = (*problem.batch_shape, reads, size)
+        pairs = zip(states.shape[::-1], wanted[::-1], strict=False)
+        if (
+            states.shape[-1:] != (size,)
+            or states.ndim > len(wanted)
+            or any(a not in (1, b) for a, b in pairs)
+        ):
+            raise InvalidRequest(
+                f"shape {states.shape} does not broadcast to the samples' {wanted}", field=field
+            )
+        require_values(states, problem.vartype, field)
+    if plan.sampler.guarantee != "exact":
+        effort = choose_effort(plan.sampler.name, options, problem.num_rows, reads)
+        if (needed := effort.bytes_needed(problem.num_rows, plan.graph.size)) > MAX_CHAIN_BYTES:
+            raise TooLarge(
+                f"{effort.chains} chains for each row need {needed:,} bytes, over the limit of "
+                f"{MAX_CHAIN_BYTES:,}; split the job, or fix the effort with `num_sweeps`",
+                field="num_reads",
+            )
 
 
 def make_plan(request: JobRequest) -> Plan:
@@ -44,14 +117,19 @@ def make_plan(request: JobRequest) -> Plan:
     if request.sampler not in SAMPLERS:
         raise InvalidRequest(unknown_name("sampler", request.sampler, SAMPLERS), field="sampler")
     options = SAMPLERS[request.sampler].options.parse(request.options, field="options")
-    problem = request.target
+    clamped = clamp(request.target, options.clamp) if options.clamp else None
+    problem = clamped.problem if clamped else request.target
+    request.check_result_size(problem.num_rows)
     graph = graph_of(problem.num_variables, problem.edges)
-    name = request.sampler
-    if name != "neal":
-        paths = find_paths(graph)
-        if name == "chain" and isinstance(paths, Obstacle):
-            cause = f"`chain` needs disjoint paths, but {paths.describe(np.arange(graph.size))}; use `auto`"
-            raise InvalidRequest(cause, field="problem.edges")
-        name = "neal" if isinstance(paths, Obstacle) else "chain"
+    name = _choose(options, problem, graph) if request.sampler == "auto" else request.sampler
+    plan = Plan(request, SAMPLERS[name], options, problem, graph, clamped)
+
+    _check_graph(plan)
+    _check_resolution(plan)
+    if isinstance(options, SweepOptions):
+        _check_chains(plan, options)
+    if plan.wants_marginals:
+        count = problem.num_rows * len(request.target.edges)
+        check_size(count, limits.MAX_BATCH_FIELDS, "rows x edges", "options.marginals")
     graph.planned_for.add(_kind(request))
-    return Plan(request, SAMPLERS[name], options, problem, graph)
+    return plan

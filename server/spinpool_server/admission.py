@@ -34,7 +34,7 @@ class _Arrival:
             id=self.job_id,
             user=self.user,
             worker_class=plan.sampler.worker_class,
-            sampler=plan.sampler.name,
+            sampler=request.sampler,
             fingerprint=_digest(self.body),
             keep_seconds=request.keep_seconds,
             # Fixed now, so that a second attempt gives the same samples. 53 bits survive JavaScript.

@@ -15,7 +15,7 @@ from tests.support.pools import CHAIN, Parts, lasting, run_command, wait_until
 
 def idle_worker(parts, name="idle"):
     """A registered worker that does only what the test tells it."""
-    store = LeaseStore(parts.redis_url, name, "cpu", ["chain", "neal"])
+    store = LeaseStore(parts.redis_url, name, "cpu", ["auto"])
     store.beat(None)
     return store
 
@@ -134,7 +134,7 @@ def test_a_sampler_is_refused_only_after_a_minute_without_workers(parts):
     idle_worker(parts).unregister()
     known = {"json": {"problem": CHAIN}, "headers": {"Idempotency-Key": "k"}}
     assert parts.rest.post("/v1/jobs", **known).status_code == 202
-    parts.redis.hset("spinpool:served", "chain", time.time() - 61)
+    parts.redis.hset("spinpool:served", "auto", time.time() - 61)
     assert parts.rest.post("/v1/jobs", json={"problem": CHAIN}).status_code == 503
     assert parts.rest.post("/v1/jobs", **known).status_code == 202
 

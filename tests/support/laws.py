@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import logsumexp
-from scipy.stats import chisquare
+from scipy.stats import binom, chisquare
 
 FALSE_ALARM = 1e-4  # for each check
 
@@ -65,3 +65,11 @@ def machine_law(W, U, L, visible=None):
     states = all_states(hidden if visible is not None else seen + hidden, "BINARY")
     pairs = [(s[:seen], s[seen:]) if visible is None else (np.asarray(visible), s) for s in states]
     return Law.of_energies(states, np.array([-v @ W @ h - h @ U @ h - v @ L @ v for v, h in pairs]))
+
+
+def is_measurably_wrong(samples, problem, truth, false_alarm=1e-6):
+    """By an exact binomial test of every spin's mean and every edge's correlation."""
+    ups = np.r_[(samples > 0).sum(axis=0), (samples[:, problem["edges"]].prod(axis=2) > 0).sum(axis=0)]
+    chances = np.clip((1 + np.r_[truth.marginals, truth.correlations]) / 2, 1e-12, 1 - 1e-12)
+    tails = np.minimum(binom.cdf(ups, len(samples), chances), binom.sf(ups - 1, len(samples), chances))
+    return tails.min() < false_alarm / (2 * len(ups))

@@ -86,3 +86,4 @@ Scalars = Annotated[Floats, PlainValidator(as_floats), nested_schema("number", r
 Vectors = Annotated[Floats, PlainValidator(as_floats), nested_schema("number", range(1, 4))]
 Matrices = Annotated[Floats, PlainValidator(as_floats), nested_schema("number", range(2, 5))]
 Edges = Annotated[Indices, PlainValidator(as_edges), nested_schema("integer", range(2, 3))]
+States = Annotated[Floats, PlainValidator(as_floats), nested_schema("integer", range(1, 5))]

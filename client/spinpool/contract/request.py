@@ -45,8 +45,11 @@ class JobRequest(StrictModel):
 
     @model_validator(mode="after")
     def _check_result_size(self) -> Self:
-        reads = self.target.num_rows * self.num_reads
+        self.check_result_size(self.target.num_rows)
+        return self
+
+    def check_result_size(self, rows: int) -> None:
+        reads = rows * self.num_reads
         check_size(reads, limits.MAX_READS, "rows x reads", "num_reads")
         spins = reads * self.target.num_variables
         check_size(spins, limits.MAX_RESULT_SPINS, "rows x reads x variables", "num_reads")
-        return self

@@ -1,4 +1,4 @@
-"""Elementary functions on float64 lanes, good to a few units in the last place."""
+"""Elementary functions on lanes. Those on float64 are good to a few units in the last place."""
 
 import math
 
@@ -9,6 +9,7 @@ from spinpool_worker.kernels.lanes import Vector, fma, reinterpret, where
 
 # Adding this leaves a small number's nearest integer in the low bits.
 ROUNDER = 1.5 * 2.0**52
+_ROUNDER_32 = 1.5 * 2.0**23
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in reversed(range(14)))
 _ATANH_SERIES = tuple(1 / (2 * power + 1) for power in reversed(range(16)))
@@ -39,3 +40,14 @@ def decay(x: Vector) -> Vector:
 def atanh(z: Vector) -> Vector:
     """For |z| <= 1/3, which covers `ln(a / b) / 2 = atanh((a - b) / (a + b))` for a and b in [1, 2]."""
     return z * _polynomial(z * z, _ATANH_SERIES)
+
+
+@inline
+def exp2(x: Vector, scale: Vector) -> Vector:
+    """`2 ** (x * scale)` on float32 lanes, to 3 parts in a million, for powers within +-100."""
+    shifted = fma(x, scale, _ROUNDER_32)
+    rest = fma(x, scale, _ROUNDER_32 - shifted)
+    power = fma(
+        fma(fma(fma(rest, 0.009582853, 0.055906425), rest, 0.240240986), rest, 0.693124193), rest, 1.0
+    )
+    return reinterpret(reinterpret(power, np.uint32) + (reinterpret(shifted, np.uint32) << 23), np.float32)

@@ -28,6 +28,12 @@ def kernel(function: Function) -> Function:
         numba.config.CACHE_DIR = shared
 
 
+def leaf(function: Function) -> Function:
+    """Compile a helper that stays a function, keeps its registers to itself, and allocates nothing."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return numba.njit(function, error_model="numpy", **options)
+
+
 def inline(function: Function) -> Function:
     """Compile a helper into the kernels that call it."""
     return numba.njit(

@@ -9,7 +9,6 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -19,7 +18,18 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 Vector = Any  # a `Lanes` value, in annotations
 
 _I32 = ir.IntType(32)
-_HAS_MASK_REGISTERS = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
+
+
+def _permute_instruction() -> tuple[str | None, int]:
+    """The target's instruction for picking lanes by index, if it has one, and its width."""
+    _, processor, features = cpu_target.target_context.codegen().magic_tuple()
+    features = features or "+avx2" * (processor in ("haswell", "x86-64-v3"))  # a target given by name alone
+    if "+avx512f" in features:
+        return "llvm.x86.avx512.permvar.sf.512", 16
+    return "llvm.x86.avx2.permps" if "+avx2" in features else None, 8
+
+
+_PERMUTE = _permute_instruction()
 
 
 class Lanes(types.Type):
@@ -157,6 +167,8 @@ def convert(typing: Any, a: Any, dtype: Any) -> Any:
     result = Lanes(dtype.dtype, a.width)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if result == a:
+            return args[0]
         wider = result.dtype.bitwidth > a.dtype.bitwidth
         if a.is_float != result.is_float:
             cast = builder.fptosi if a.is_float else builder.sitofp
@@ -171,8 +183,8 @@ def convert(typing: Any, a: Any, dtype: Any) -> Any:
 
 @intrinsic
 def reinterpret(typing: Any, a: Any, dtype: Any) -> Any:
-    """Each lane's bits as another type of the same size."""
-    result = Lanes(dtype.dtype, a.width)
+    """The same bits as lanes of another type."""
+    result = Lanes(dtype.dtype, a.width * a.dtype.bitwidth // dtype.dtype.bitwidth)
     return result(a, dtype), lambda context, builder, _, args: builder.bitcast(
         args[0], context.get_value_type(result)
     )
@@ -234,17 +246,6 @@ def to_word(typing: Any, mask: Any) -> Any:
     return types.uint64(mask), generate
 
 
-@intrinsic(prefer_literal=True)
-def to_mask(typing: Any, word: Any, width: Any) -> Any:
-    """The lowest `width` bits of a word as a mask."""
-    mask = Lanes(types.boolean, width.literal_value)
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(builder.trunc(args[0], ir.IntType(mask.width)), context.get_value_type(mask))
-
-    return mask(word, width), generate
-
-
 def _concatenate(builder: Any, parts: list[Any]) -> Any:
     while len(parts) > 1:
         picks = list(range(2 * parts[0].type.count))
@@ -252,41 +253,44 @@ def _concatenate(builder: Any, parts: list[Any]) -> Any:
     return parts[0]
 
 
-def _bits_of_bytes(context: Any, builder: Any, lanes: Lanes) -> Any:
-    """A constant table whose row b holds the eight bits of b as floats."""
-    name = f"bits_of_bytes_{lanes.dtype}"
-    if name not in builder.module.globals:
-        row = context.get_value_type(Lanes(lanes.dtype, 8))
-        bits = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(float).tolist()
-        rows = ir.Constant(ir.ArrayType(row, 256), [ir.Constant(row, values) for values in bits])
-        cgutils.global_constant(builder.module, name, rows).align = 64
-    return builder.module.globals[name]
+@intrinsic
+def join(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Four vectors, end to end."""
+    return Lanes(a.dtype, 4 * a.width)(a, b, c, d), lambda context, builder, _, args: _concatenate(
+        builder, list(args)
+    )
 
 
 @intrinsic
-def add_where_set(typing: Any, words: Any, position: Any, total: Any, term: Any) -> Any:
-    """`total + term` in the lanes whose bit of `words[position]` is set, else `total`.
+def quarters(typing: Any, a: Any) -> Any:
+    result = types.UniTuple(Lanes(a.dtype, a.width // 4), 4)
+    return result(a), lambda context, builder, _, args: context.make_tuple(
+        builder, result, _split(builder, args[0], a.width // 4)
+    )
 
-    Both forms below round alike. Without mask registers, looking the bits up beats expanding them.
-    """
+
+def _split(builder: Any, vector: Any, width: int) -> list[Any]:
+    starts = range(0, vector.type.count, width)
+    return [_shuffle(builder, vector, vector, list(range(start, start + width))) for start in starts]
+
+
+@intrinsic
+def look_up(typing: Any, table: Any, indices: Any) -> Any:
+    """`table[index % 8]` in each lane, from eight float32 lanes and uint32 indices."""
+    result = Lanes(table.dtype, indices.width)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        addend = _as_lanes(context, builder, args[3], term, total)
-        step = 512 // total.dtype.bitwidth if _HAS_MASK_REGISTERS else 8
-        piece = ir.IntType(step)
-        word = builder.bitcast(_address(context, builder, signature, args), piece.as_pointer())
-        pieces = [_load(builder, builder.gep(word, [_I32(i)]), piece) for i in range(total.width // step)]
-        sums = []
-        for i, bits in enumerate(pieces):
-            picks = list(range(i * step, (i + 1) * step))
-            before, extra = (_shuffle(builder, vector, vector, picks) for vector in (args[2], addend))
-            if _HAS_MASK_REGISTERS:
-                mask = builder.bitcast(bits, ir.VectorType(ir.IntType(1), step))
-                sums.append(builder.select(mask, builder.fadd(before, extra), before))
-            else:
-                table = _bits_of_bytes(context, builder, total)
-                ones = builder.load(builder.gep(table, [_I32(0), builder.zext(bits, _I32)]))
-                sums.append(_call(builder, "llvm.fma", ones, extra, before))
-        return _concatenate(builder, sums)
+        name, width = _PERMUTE
+        entries = _shuffle(builder, args[0], args[0], list(range(8)) * (width // 8))
+        parts = _split(builder, args[1], width)
+        if name:
+            kind = ir.FunctionType(entries.type, [entries.type, parts[0].type])
+            permute = cgutils.get_or_insert_function(builder.module, kind, name)
+            return _concatenate(builder, [builder.call(permute, [entries, part]) for part in parts])
+        found = ir.Constant(context.get_value_type(result), ir.Undefined)
+        for lane in map(_I32, range(result.width)):
+            index = builder.and_(builder.extract_element(args[1], lane), _I32(7))
+            found = builder.insert_element(found, builder.extract_element(entries, index), lane)
+        return found
 
-    return total(words, position, total, term), generate
+    return result(table, indices), generate

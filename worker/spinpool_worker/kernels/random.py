@@ -36,6 +36,12 @@ def next_bits(a: Vector, b: Vector) -> tuple[Vector, Vector, Vector]:
     return bits, a, (b << np.uint64(37)) | (b >> np.uint64(27))
 
 
+@inline
+def uniform(key: Vector, index: int) -> float:
+    """The `index`-th number in [0, 1) of the stream `key`, for scalar code."""
+    return (subkey(key, np.uint64(index)) >> np.uint64(11)) * 2.0**-53
+
+
 @kernel
 def row_keys(seed: int, rows: int, distinct: int) -> np.ndarray:
     """A key for each row. They repeat after `distinct` rows."""

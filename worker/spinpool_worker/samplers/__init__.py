@@ -1,5 +1,9 @@
 """The samplers, one module each. A job goes `init`, `advance` until it returns False, `finish`."""
 
+import math
+import time
+from collections.abc import Callable
+from functools import cache
 from pkgutil import resolve_name
 
 from spinpool.contract.result import Result
@@ -9,11 +13,25 @@ from spinpool_worker.samplers.base import Run
 from spinpool_worker.samplers.task import make_task
 
 # Imported on first use: Ocean alone takes longer to load than a small pool takes to start.
-RUNS = {"chain": "chain:ChainRun", "neal": "neal:NealRun"}
+RUNS = {
+    "auto": "auto:EscalatingRun",
+    "chain": "chain:ChainRun",
+    "exact": "exact:ExactRun",
+    "gibbs": "gibbs:GibbsRun",
+    "tempering": "tempering:TemperingRun",
+    "neal": "neal:NealRun",
+    "anneal": "anneal:AnnealRun",
+}
+
+
+@cache
+def _run_class(name: str) -> type[Run]:
+    return resolve_name(f"{__name__}.{RUNS[name]}")
 
 
 def init(plan: Plan) -> Run:
-    return resolve_name(f"{__name__}.{RUNS[plan.sampler.name]}")(make_task(plan))
+    may_escalate = plan.request.sampler == "auto" and plan.sampler.name == "gibbs"
+    return _run_class("auto" if may_escalate else plan.sampler.name)(make_task(plan))
 
 
 def advance(run: Run) -> bool:
@@ -25,8 +43,13 @@ def finish(run: Run) -> Result:
     return assemble(run.task, run.draws())
 
 
-def run_to_end(plan: Plan) -> Result:
-    run = init(plan)
+def run_to_end(plan: Plan, between_slices: Callable[[], None] = lambda: None) -> Result:
+    """The job loop. `between_slices` may raise to end it."""
+    run, deadline = init(plan), None
     while advance(run):
-        pass
+        between_slices()
+        # The clock starts after the first slice, which may have had to compile a kernel.
+        deadline = deadline or time.monotonic() + (plan.options.time_limit or math.inf)
+        if time.monotonic() > deadline and run.can_stop_early():
+            break
     return finish(run)

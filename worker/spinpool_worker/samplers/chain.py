@@ -25,8 +25,9 @@ class ChainRun(Run):
         runs = task.rows * math.ceil(task.reads / run_length)
         terms = (task.h, task.h_rows, task.J, task.J_rows, task.beta)
         for first, end in spans(runs, WIDTH * (reads_per_slice // run_length)):
+            if first:
+                yield
             draw_chains(*terms, *paths, task.keys, run_length, first, end, self.bits, self.log_z)
-            yield
 
     def draws(self) -> Draws:
         return Draws(self.bits, self.log_z)

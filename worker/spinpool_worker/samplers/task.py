@@ -1,7 +1,8 @@
 """A job as every sampler sees it: a flat list of rows, in -1/+1 spins, on a graph with no repeats."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,8 @@ from spinpool_plan.graph import Graph
 from spinpool_plan.planner import Plan
 from spinpool_worker.kernels.jit import kernel
 from spinpool_worker.kernels.random import row_keys
+
+_PINNING = 40.0  # beta times a spare field this large leaves a chance of 2e-35 of going against it
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Task:
     J_rows: Indices
     offsets: Floats
     keys: NDArray[np.uint64]
+    distinct_keys: int  # fewer than the rows under `common_random`
     beta: float
     reads: int
 
@@ -39,6 +43,22 @@ class Task:
     @property
     def size(self) -> int:
         return self.plan.graph.size
+
+    @cached_property
+    def coupling_sums(self) -> Floats:
+        """The most that its neighbours can add to each spin's field, in any row."""
+        return np.bincount(self.graph.edges.ravel(), np.abs(self.J).max(axis=0).repeat(2), self.size) + 0.0
+
+    def tamed(self) -> "Task":
+        """The same law and ln Z, with no field larger than it takes to pin its spin.
+
+        A huge field would otherwise swamp the small terms of every sum that it is in.
+        """
+        if not self.h.size or self.beta * np.abs(self.h).max() <= _PINNING:
+            return self
+        limit = self.coupling_sums + _PINNING / self.beta
+        h = np.clip(self.h, -limit, limit)
+        return replace(self, h=h, offsets=self.offsets - np.abs(self.h - h).sum(axis=1)[self.h_rows])
 
 
 def flatten(values: Floats, batch: tuple[int, ...]) -> tuple[Floats, Indices]:
@@ -90,6 +110,7 @@ def make_task(plan: Plan) -> Task:
         *flatten(J, batch),
         offsets=(np.zeros(batch) + offset).ravel(),
         keys=row_keys(request.seed, rows, distinct),
+        distinct_keys=distinct,
         beta=request.beta,
         reads=request.num_reads,
     )

@@ -1,0 +1,175 @@
+"""One Gibbs sweep of a block, and its chains' energies. `block.py` describes the layout."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from spinpool_worker.kernels.block import BY_LANE, BY_TABLE, LANES, PAIRS, WORDS, Wiring, Workspace
+from spinpool_worker.kernels.functions import exp2
+from spinpool_worker.kernels.jit import inline, leaf
+from spinpool_worker.kernels.lanes import (
+    Vector,
+    convert,
+    fma,
+    join,
+    load,
+    look_up,
+    quarters,
+    reinterpret,
+    splat,
+    store,
+    where,
+)
+from spinpool_worker.kernels.random import next_bits
+
+LARGEST_POWER = 100.0  # that `exp2` takes
+_TERMS_PER_SUM = 128  # in float32, before it is added to a float64 total
+
+
+@inline
+def _spread(words: Vector) -> Vector:
+    return join(words, words >> 8, words >> 16, words >> 24)
+
+
+@inline
+def is_up(spins: np.ndarray, word: int) -> Vector:
+    return (_spread(load(spins, word, WORDS)) & 1) > 0
+
+
+@inline
+def as_row(mask: Vector) -> Vector:
+    first, second, third, fourth = quarters(mask)
+    row = where(first, splat(np.uint32(0xFF), WORDS), 0)
+    row = where(second, row | 0xFF00, row)
+    row = where(third, row | 0xFF0000, row)
+    return where(fourth, row | 0xFF000000, row)
+
+
+@inline
+def as_uniform(bits: Vector) -> Vector:
+    """64 float32 numbers strictly between 0 and 1, from 32 x 64 random bits."""
+    from_one_to_two = reinterpret((reinterpret(bits, np.uint32) & 0x7FFFFF) | 0x3F800000, np.float32)
+    return from_one_to_two - (1.0 - 2.0**-24)
+
+
+@inline
+def _bias(space: Workspace, shares_h: bool, p: int) -> Vector:
+    return splat(space.h[p], LANES) if shares_h else load(space.lane_h, p * LANES, LANES)
+
+
+@inline
+def _precise_bias(space: Workspace, shares_h: bool, p: int) -> Vector:
+    return load(space.precise_h, p * LANES, LANES)
+
+
+@inline
+def _add_by_table(field: Vector, spins: np.ndarray, wiring: Wiring, space: Workspace, group: int) -> Vector:
+    ups = load(spins, wiring.neighbours[group, 0], WORDS) & 0x01010101
+    ups |= load(spins, wiring.neighbours[group, 1], WORDS) & 0x02020202
+    ups |= load(spins, wiring.neighbours[group, 2], WORDS) & 0x04040404
+    return field + look_up(load(space.tables, np.uint64(8) * group, 8), _spread(ups))
+
+
+@inline
+def _add_by_lane(field: Vector, spins: np.ndarray, wiring: Wiring, space: Workspace, group: int) -> Vector:
+    for i in range(3):
+        if wiring.edges[group, i] >= 0:
+            coupling = load(space.lane_J, wiring.edges[group, i] * LANES, LANES)
+            field = where(is_up(spins, wiring.neighbours[group, i]), field + coupling, field - coupling)
+    return field
+
+
+@inline
+def _add_precisely(field: Vector, spins: np.ndarray, wiring: Wiring, space: Workspace, group: int) -> Vector:
+    for i in range(3):
+        if wiring.edges[group, i] >= 0:
+            coupling = space.precise_J[wiring.edges[group, i]]
+            field = where(is_up(spins, wiring.neighbours[group, i]), field + coupling, field - coupling)
+    return field
+
+
+def _compile(bias: Callable[..., Vector], add: Callable[..., Vector]) -> tuple[Callable[..., None], ...]:
+    """The sweep and the energy for one way of summing fields."""
+
+    @inline
+    def field_at(spins: np.ndarray, wiring: Wiring, space: Workspace, shares_h: bool, p: int) -> Vector:
+        field = bias(space, shares_h, p)
+        for group in range(np.uint64(wiring.group_starts[p]), np.uint64(wiring.group_starts[p + 1])):
+            field = add(field, spins, wiring, space, group)
+        return field
+
+    @leaf
+    def sweep(
+        spins: np.ndarray,
+        wiring: Wiring,
+        space: Workspace,
+        shares_h: bool,
+        bounded: bool,
+        coldness: np.ndarray,
+        generator: np.ndarray,
+    ) -> None:
+        a, b = load(generator, 0, PAIRS), load(generator, PAIRS, PAIRS)
+        scale = convert(load(coldness, 0, LANES), np.float32)
+        for p in range(np.uint64(len(wiring.order))):
+            field = convert(field_at(spins, wiring, space, shares_h, p), np.float32)
+            if bounded:
+                odds_down = exp2(field, scale)
+            else:
+                power = where(field * scale < LARGEST_POWER, field * scale, LARGEST_POWER)
+                odds_down = exp2(where(power > -LARGEST_POWER, power, -LARGEST_POWER), 1.0)
+            bits, a, b = next_bits(a, b)
+            chance = as_uniform(bits)
+            store(spins, p * np.uint64(WORDS), as_row(fma(chance, odds_down, chance) < 1.0))
+        store(generator, 0, a)
+        store(generator, PAIRS, b)
+
+    @leaf
+    def energy(spins: np.ndarray, wiring: Wiring, space: Workspace, shares_h: bool, out: np.ndarray) -> None:
+        total = splat(0.0, LANES)
+        for first in range(0, len(wiring.order), _TERMS_PER_SUM):
+            part = bias(space, shares_h, 0) * 0.0
+            for p in range(first, min(first + _TERMS_PER_SUM, len(wiring.order))):
+                # A coupling is met from both its ends, so the bias is counted twice too.
+                twice = field_at(spins, wiring, space, shares_h, p) + bias(space, shares_h, p)
+                part = where(is_up(spins, p * WORDS), part + twice, part - twice)
+            total += convert(part, np.float64)
+        store(out, 0, total * 0.25)
+
+    return sweep, energy
+
+
+_sweep_by_table, _energy_by_table = _compile(_bias, _add_by_table)
+_sweep_by_lane, _energy_by_lane = _compile(_bias, _add_by_lane)
+_sweep_precisely, _energy_precisely = _compile(_precise_bias, _add_precisely)
+
+
+@leaf
+def sweep(
+    spins: np.ndarray,
+    wiring: Wiring,
+    space: Workspace,
+    how: tuple[int, bool],
+    bounded: bool,
+    coldness: np.ndarray,
+    generator: np.ndarray,
+) -> None:
+    """Update each spin once, at `coldness` times beta in each lane. `bounded`: no field needs clipping."""
+    if how[0] == BY_TABLE:
+        _sweep_by_table(spins, wiring, space, how[1], bounded, coldness, generator)
+    elif how[0] == BY_LANE:
+        _sweep_by_lane(spins, wiring, space, how[1], bounded, coldness, generator)
+    else:
+        _sweep_precisely(spins, wiring, space, how[1], bounded, coldness, generator)
+
+
+@leaf
+def energy(
+    spins: np.ndarray, wiring: Wiring, space: Workspace, how: tuple[int, bool], out: np.ndarray
+) -> None:
+    """Each lane's `beta E / ln 2`."""
+    if how[0] == BY_TABLE:
+        _energy_by_table(spins, wiring, space, how[1], out)
+    elif how[0] == BY_LANE:
+        _energy_by_lane(spins, wiring, space, how[1], out)
+    else:
+        _energy_precisely(spins, wiring, space, how[1], out)

@@ -1,0 +1,37 @@
+"""The Monte Carlo half of `auto`: Gibbs, then tempering if Gibbs does not mix."""
+
+from collections.abc import Iterator
+
+from spinpool.contract.errors import NotConverged, TooLarge
+from spinpool_worker.samplers.base import Draws, Run
+from spinpool_worker.samplers.gibbs import GibbsRun
+from spinpool_worker.samplers.monte_carlo import MonteCarloRun
+from spinpool_worker.samplers.task import Task
+from spinpool_worker.samplers.tempering import TemperingRun
+
+_GIBBS_SWEEPS = 2**13
+
+
+class EscalatingRun(Run):
+    def __init__(self, task: Task) -> None:
+        first = GibbsRun(task)
+        first.longest_run = _GIBBS_SWEEPS
+        super().__init__(first.task)
+        self._runs: list[MonteCarloRun] = [first]
+
+    def slices(self) -> Iterator[None]:
+        first = self._runs[0]
+        yield from first.slices()
+        if first.verdict["converged"] or first.options.num_sweeps:
+            return
+        self._runs.append(TemperingRun(self.task))
+        try:
+            yield from self._runs[-1].slices()
+        except (NotConverged, TooLarge):
+            first.advice = "It is too large for `tempering`. Name `gibbs` for a longer run"
+
+    def can_stop_early(self) -> bool:
+        return self._runs[0].can_stop_early()
+
+    def draws(self) -> Draws:
+        return next(run for run in self._runs[::-1] if run.can_stop_early()).draws()

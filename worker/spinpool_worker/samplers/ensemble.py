@@ -1,0 +1,192 @@
+"""A job's Markov chains: where each one sits, how they start, and how they are run in slices."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from spinpool.contract.arrays import Floats, Indices, Spins
+from spinpool.contract.errors import TooLarge
+from spinpool_plan.effort import MAX_CHAIN_BYTES, Effort
+from spinpool_plan.graph import Graph, per_graph
+from spinpool_plan.options import SweepOptions
+from spinpool_worker.kernels.block import CHAIN_OF_LANE, LANES, Terms, Wiring, Workspace, wire
+from spinpool_worker.kernels.chains import Chains, collect_reads, run_chains, seed_chains
+from spinpool_worker.kernels.sweep import LARGEST_POWER
+from spinpool_worker.samplers import threads
+from spinpool_worker.samplers.base import aligned, spans
+from spinpool_worker.samplers.task import Task
+
+Span = tuple[int, int]
+
+_SWEEPS_PER_VISIT = 32  # enough to hide the loading of a block's terms
+_MOST_LANE_EDGES = 50_000
+
+
+class Window(NamedTuple):
+    """`snapshots` snapshots, `spacing` sweeps apart, after `start` sweeps."""
+
+    start: int
+    spacing: int = 1
+    snapshots: int = 0
+
+    @property
+    def sweeps(self) -> int:
+        return self.start + self.spacing * self.snapshots
+
+
+def _round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
+
+
+class Ensemble(ABC):
+    """`effort.chains` chains for each row, packed into blocks, and started at random."""
+
+    updates_per_slice: int
+
+    def __init__(
+        self,
+        task: Task,
+        effort: Effort,
+        order: Indices,
+        *,
+        temperatures: int = 1,
+        snapshots: int = 0,
+        row_multiple: int = 1,
+        entry_multiple: int = 8,
+    ) -> None:
+        """A row's chains take up a multiple of `row_multiple` lanes. Entries that share random numbers must
+        sit alike in their blocks, which takes a multiple of `entry_multiple`."""
+        self.task, self.effort, self.order, self.sweeps = task, effort, order, 0
+        stride = _round_up(effort.chains, row_multiple)
+        entries, within = np.divmod(np.arange(task.rows), task.distinct_keys)
+        self.row_starts = entries * _round_up(task.distinct_keys * stride, entry_multiple) + within * stride
+        lanes = _round_up(int(self.row_starts[-1]) + effort.chains, LANES)
+        needed = Effort(1, effort.reads_per_chain).bytes_needed(lanes, task.size, temperatures)
+        if needed > MAX_CHAIN_BYTES:
+            raise TooLarge(
+                f"{lanes:,} chains at {temperatures} temperatures need {needed:,} bytes, "
+                f"over the limit of {MAX_CHAIN_BYTES:,}; split the job"
+            )
+
+        blocks, places = lanes // LANES, np.arange(lanes).reshape(-1, LANES)
+        rows = self.row_starts.searchsorted(places, "right") - 1
+        self.indices = places - self.row_starts[rows]  # of each lane's chain in its row; idle lanes count on
+        spins = aligned((blocks, temperatures, task.size + 1, LANES), np.uint8)
+        self.chains = Chains(
+            rows=rows,
+            spins=spins,
+            coldness=np.ones((blocks, temperatures, LANES)),
+            cooling=np.ones((blocks, LANES)),
+            generators=seed_chains(task.keys, rows, self.indices, spins),
+            ups=aligned((blocks, task.size, LANES), np.uint8),
+            energies=np.empty((blocks, snapshots, temperatures, LANES)),
+            kept=aligned((blocks, effort.reads_per_chain - 1, task.size, LANES), np.uint8),
+        )
+
+    @property
+    def updates_per_sweep(self) -> int:
+        return self.chains.spins.size
+
+    def places(self, count: int) -> tuple[Indices, Indices]:
+        """The block and the byte of the first `count` chains of each row."""
+        return np.divmod(self.row_starts[:, None] + np.arange(count), LANES)
+
+    def by_lane(self, of_rows: Floats) -> Floats:
+        return of_rows[self.chains.rows[:, CHAIN_OF_LANE]]
+
+    def energies(self) -> Floats:
+        """Beta times the energy at the last window's snapshots: `[rows, chains, snapshots, temperatures]`."""
+        blocks, lanes = self.places(self.effort.chains)
+        return self.chains.energies[blocks, :, :, lanes]
+
+    def start_from_given_states(self) -> None:
+        plan, task = self.task.plan, self.task
+        assert isinstance(plan.options, SweepOptions)
+        if (states := plan.options.initial_states) is not None:
+            columns = plan.clamped.free[self.order] if plan.clamped else self.order
+            ups = np.uint8(255) * (states[..., columns] > 0)
+            ups = np.broadcast_to(ups, (*plan.problem.batch_shape, task.reads, task.size))
+            blocks, lanes = self.places(task.reads)
+            self.chains.spins[blocks, -1, :-1, lanes] = ups.reshape(task.rows, task.reads, task.size)
+
+    def reads(self) -> Spins:
+        bits = np.empty((self.task.rows, self.task.reads, self.task.size), np.int8)
+        collect_reads(self.chains, self.order, self.row_starts, self.effort.chains, bits)
+        return bits
+
+    def run(self, window: Window) -> Iterator[None]:
+        """All chains go forward together, so that stopping between slices leaves none far behind."""
+        blocks, temperatures = self.chains.spins.shape[:2]
+        work = LANES * temperatures * (self.task.size + len(self.task.graph.edges) // 4 + 4)
+        block_sweeps = max(self.updates_per_slice // work, 1)
+        chunk = max(block_sweeps // blocks, min(block_sweeps, _SWEEPS_PER_VISIT))
+
+        def run_share(first: int, end: int, sweeps: Span, count: int, thread: int) -> None:
+            low, high = (first + (end - first) * part // count for part in (thread, thread + 1))
+            self._run_blocks(thread, (low, high), sweeps, window)
+
+        for sweeps in spans(window.sweeps, chunk):
+            length = sweeps[1] - sweeps[0]
+            for first, end in spans(blocks, threads.count * max(block_sweeps // length, 1)):
+                if first or sweeps[0] or self.sweeps:
+                    yield
+                worth_sharing = 32 * length * (end - first) >= block_sweeps
+                count = min(threads.count, end - first) if worth_sharing else 1
+                threads.run_together(partial(run_share, first, end, sweeps, count), count)
+            self.sweeps += length
+
+    @abstractmethod
+    def _run_blocks(self, thread: int, blocks: Span, sweeps: Span, window: Window) -> None: ...
+
+
+@per_graph
+def _wiring(graph: Graph) -> Wiring:
+    return wire(graph.size, graph.edges)
+
+
+class VectorEnsemble(Ensemble):
+    updates_per_slice = 2**28
+
+    def __init__(
+        self, task: Task, effort: Effort, *, temperatures: int = 1, snapshots: int = 0, roughest: float = 1e4
+    ) -> None:
+        """Fields are summed in float64 if one can exceed `roughest`; float32 rounds it by 1 part in 1e7."""
+        scale = 2 * task.beta / math.log(2)
+        largest = scale * float((np.abs(task.h).max(axis=0) + task.coupling_sums).max(initial=0))
+        precise = largest > roughest
+        self._wiring, self._bounded = _wiring(task.graph), largest < LARGEST_POWER
+        self._terms = Terms(task.h, task.h_rows, task.J, task.J_rows, scale, precise)
+        self._spaces: dict[int, Workspace] = {}
+        self._mixes_couplings = len(task.J) > 1 and not precise and len(task.graph.edges) <= _MOST_LANE_EDGES
+        super().__init__(
+            task,
+            effort,
+            self._wiring.order,
+            temperatures=temperatures,
+            snapshots=snapshots,
+            row_multiple=LANES if len(task.J) > 1 and not self._mixes_couplings else 1,
+        )
+
+    def _new_workspace(self) -> Workspace:
+        size, edges, precise = self.task.size, len(self.task.graph.edges), self._terms.precise
+        return Workspace(
+            h=np.empty(size, np.float32),
+            lane_h=aligned((size * (len(self.task.h) > 1), LANES), np.float32),
+            precise_h=aligned((size * precise, LANES), np.float64),
+            tables=aligned((len(self._wiring.edges), 8), np.float32),
+            lane_J=aligned((edges * self._mixes_couplings, LANES), np.float32),
+            precise_J=np.empty(edges * precise),
+            loaded=np.array([-1]),
+        )
+
+    def _run_blocks(self, thread: int, blocks: Span, sweeps: Span, window: Window) -> None:
+        if thread not in self._spaces:
+            self._spaces[thread] = self._new_workspace()
+        space = self._spaces[thread]
+        run_chains(
+            self._wiring, self._terms, space, self.chains, self._bounded, blocks, sweeps, tuple(window)
+        )

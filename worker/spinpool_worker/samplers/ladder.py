@@ -1,0 +1,48 @@
+"""Chooses the temperatures for parallel tempering.
+
+A small population is cooled from infinite temperature. Each step is as long as it can be while the
+population's weights keep a set effective size, which is what makes about half of all swaps succeed.
+Resampling keeps trapped chains from asking for steps that equilibrium does not need.
+"""
+
+from collections.abc import Generator
+from dataclasses import replace
+
+import numpy as np
+
+from spinpool.contract.arrays import Floats
+from spinpool.contract.errors import NotConverged
+from spinpool_plan.effort import WITNESSES, Effort
+from spinpool_worker.kernels.block import LANES
+from spinpool_worker.kernels.cooling import choose_steps, resample
+from spinpool_worker.samplers.ensemble import VectorEnsemble, Window
+from spinpool_worker.samplers.task import Task
+
+MAX_TEMPERATURES = 256
+_EFFECTIVE_SHARE = 0.35
+_STEP = Window(4, 1, 4)
+
+
+def find_ladders(task: Task) -> Generator[None, None, Floats]:
+    """`[temperatures, rows]`, as fractions of beta from 0 to 1."""
+    chains = max(WITNESSES, LANES // task.rows)
+    pilot = VectorEnsemble(replace(task, keys=~task.keys), Effort(chains), snapshots=_STEP.snapshots)
+    rungs = [np.zeros(task.rows)]
+    while rungs[-1].min() < 1:
+        if len(rungs) == MAX_TEMPERATURES:
+            raise NotConverged(
+                f"tempering would need more than {MAX_TEMPERATURES} temperatures for a problem this large "
+                "and cold; use `gibbs`, with the option `best_effort` if it does not converge"
+            )
+        pilot.chains.coldness[:, 0] = pilot.by_lane(rungs[-1])
+        yield from pilot.run(_STEP)
+        energies, left = np.ascontiguousarray(pilot.energies()[..., 0]), 1 - rungs[-1]
+        steps = choose_steps(energies.reshape(task.rows, -1), left, _EFFECTIVE_SHARE)
+        resample(pilot.chains.spins, pilot.row_starts, steps[:, None] * energies[..., -1])
+        rungs.append(np.where(steps < left, rungs[-1] + steps, 1.0))
+
+    # Rows share one number of temperatures, so those that needed fewer are given closer ones.
+    ladders = np.array(rungs)
+    at = np.linspace(0, 1, len(rungs))[:, None] * (ladders < 1).sum(axis=0)
+    below, above = (np.take_along_axis(ladders, way(at).astype(int), axis=0) for way in (np.floor, np.ceil))
+    return below + (above - below) * (at % 1)

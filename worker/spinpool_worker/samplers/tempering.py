@@ -1,0 +1,69 @@
+"""Parallel tempering from infinite temperature down, which also gives ln Z."""
+
+import math
+from collections.abc import Generator
+from typing import Any
+
+import numpy as np
+
+from spinpool.contract.arrays import Floats
+from spinpool_worker.samplers.base import Draws
+from spinpool_worker.samplers.ensemble import Ensemble, VectorEnsemble
+from spinpool_worker.samplers.ladder import find_ladders
+from spinpool_worker.samplers.monte_carlo import MonteCarloRun
+
+# Swaps can make the coldest chain look lively while the states that it is handed never change valley.
+# So most of its states must also have come all the way down within the round.
+_RENEWED_SHARE = 0.9
+
+
+def _bridge(energies: Floats, ladders: Floats) -> tuple[Floats, Floats]:
+    """Each row's ln(Z at beta / Z at 0) and its standard error, which comes from independent ladders.
+
+    Neighbouring temperatures are each reweighted to their midpoint.
+    """
+    total, influence = np.zeros(len(energies)), np.zeros(energies.shape[:2])
+    for hot, half_gap in enumerate(np.diff(ladders, axis=0)[:, :, None, None] / 2):
+        for sign, level in ((1, hot), (-1, hot + 1)):
+            exponents = -sign * half_gap * energies[..., level]
+            peak = exponents.max(axis=(1, 2), keepdims=True)
+            by_ladder = np.exp(exponents - peak).mean(axis=2)
+            mean = by_ladder.mean(axis=1, keepdims=True)
+            total += sign * (np.log(mean[:, 0]) + peak[:, 0, 0])
+            influence += sign * by_ladder / mean
+    return total, influence.std(axis=1, ddof=1) / math.sqrt(energies.shape[1])
+
+
+class TemperingRun(MonteCarloRun):
+    name, advice = "tempering", "Lower beta, use `anneal` if low energies will do"
+    _estimate: tuple[Floats, Floats] | None = None
+
+    def make_ensemble(self) -> Generator[None, None, Ensemble]:
+        self._ladders = yield from find_ladders(self.task)
+        count = len(self._ladders)
+        ensemble = VectorEnsemble(self.task, self.effort, temperatures=count, snapshots=self.window.snapshots)
+        ensemble.chains.coldness[...] = ensemble.by_lane(self._ladders.T).transpose(0, 2, 1)
+        return ensemble
+
+    def run_round(self, ensemble: Ensemble) -> Generator[None, None, dict[str, Any]]:
+        ensemble.chains.spins[:, :, -1] = 0
+        verdict = yield from super().run_round(ensemble)
+        blocks, lanes = ensemble.places(self.effort.chains)
+        renewed = ensemble.chains.spins[blocks, -1, -1, lanes] > 0
+        # A row has too few ladders to be held to the share, but none may be far below it.
+        if verdict["converged"] and (renewed.mean() < _RENEWED_SHARE or renewed.mean(axis=1).min() < 0.5):
+            verdict["converged"] = False
+        if self.window.snapshots:
+            self._estimate = _bridge(ensemble.energies(), self._ladders)
+        return verdict | {"renewed": float(renewed.mean()), "temperatures": len(self._ladders)}
+
+    def describe_failure(self) -> str:
+        renewed = f"{self.verdict['renewed']:.0%} of its states came down from the hottest temperature"
+        return f"{super().describe_failure()}, and {renewed}"
+
+    def draws(self) -> Draws:
+        draws = super().draws()
+        if self._estimate:
+            draws.log_z = self.task.size * math.log(2) + self._estimate[0]
+            draws.log_z_error = self._estimate[1]
+        return draws
