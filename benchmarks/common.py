@@ -1,13 +1,18 @@
 """What the benchmarks share."""
 
+import os
 import platform
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 import dimod
 import numpy as np
 
+import spinpool
 from spinpool.contract.request import JobRequest
 from spinpool.contract.result import Result
 from spinpool_plan.planner import make_plan
@@ -54,3 +59,31 @@ def processor() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     return next((line.split(": ")[1] for line in lines if line.startswith("model name")), platform.machine())
+
+
+def spin_glass(edges: np.ndarray, seed: int = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Fields and couplings uniform in [-1, 1]."""
+    rng = np.random.default_rng(seed)
+    return rng.uniform(-1, 1, edges.max() + 1), edges, rng.uniform(-1, 1, len(edges))
+
+
+def timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    started = time.perf_counter()
+    value = call()
+    return time.perf_counter() - started, value
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Holds this thread, and the threads that it starts, to one core."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def pool_with(threads: int) -> spinpool.Client:
+    with mock.patch.dict(os.environ, SPINPOOL_THREADS=str(threads)):
+        return spinpool.local()

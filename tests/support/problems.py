@@ -7,6 +7,12 @@ import numpy as np
 from spinpool import graphs
 
 CRITICAL = np.log(1 + np.sqrt(2)) / 2  # the square lattice's beta
+# There, for the periodic L x L ferromagnet: L, E / N and ln Z.
+CRITICAL_VALUES = [
+    (4, -1.565623787638318, 15.521915458755),
+    (8, -1.491589107439707, 60.141780789069),
+    (16, -1.453064852813477, None),
+]
 
 
 def complete(size):

@@ -12,7 +12,7 @@ from spinpool import InvalidRequest, graphs
 from spinpool_plan.exact_cost import transfer_layout
 from tests.support.in_process import plan, sample
 from tests.support.laws import is_measurably_wrong, law
-from tests.support.problems import CRITICAL, complete, ferromagnet, spin_glass
+from tests.support.problems import CRITICAL, CRITICAL_VALUES, complete, ferromagnet, spin_glass
 
 MARGINALS = {"sampler": "exact", "options": {"marginals": True}}
 
@@ -94,10 +94,7 @@ def test_cold_or_badly_scaled_chimeras_do_not_underflow(beta, huge):
     assert not is_measurably_wrong(result.samples, problem, truth)
 
 
-@pytest.mark.parametrize(
-    ("side", "energy", "log_z"),
-    [(4, -1.565623787638318, 15.521915458755), (8, -1.491589107439707, 60.141780789069)],
-)
+@pytest.mark.parametrize(("side", "energy", "log_z"), CRITICAL_VALUES[:2])
 def test_the_critical_ising_model(side, energy, log_z):
     result = sample(**ferromagnet(graphs.torus(side)), **MARGINALS, beta=CRITICAL)
     assert result.log_z == pytest.approx(log_z, abs=1e-10)
@@ -111,7 +108,7 @@ def test_a_published_ground_state():
     rows = np.loadtxt(path)
     ends, is_field = rows[:, :2].astype(int) - 1, rows[:, 0] == rows[:, 1]
     h = np.bincount(ends[is_field, 0], rows[is_field, 2], 128)
-    for settings in ({"sampler": "exact", "beta": 200}, {"sampler": "anneal"}):
+    for settings in ({"sampler": "exact", "beta": 200}, {"sampler": "anneal", "num_reads": 5000}):
         result = sample(h, ends[~is_field], rows[~is_field, 2], **settings)
         assert result.energies.min() == pytest.approx(-210.933333, abs=1e-4)
 

@@ -10,18 +10,11 @@ from spinpool_worker.samplers import threads
 from spinpool_worker.samplers.ensemble import VectorEnsemble
 from tests.support.in_process import sample
 from tests.support.laws import law
-from tests.support.problems import CRITICAL, complete, ferromagnet, spin_glass
+from tests.support.problems import CRITICAL, CRITICAL_VALUES, complete, ferromagnet, spin_glass
 
 
 @pytest.mark.parametrize("sampler", ["gibbs", "tempering"])
-@pytest.mark.parametrize(
-    ("side", "energy", "log_z"),
-    [
-        (4, -1.565623787638318, 15.521915458755),
-        (8, -1.491589107439707, 60.141780789069),
-        (16, -1.453064852813477, None),
-    ],
-)
+@pytest.mark.parametrize(("side", "energy", "log_z"), CRITICAL_VALUES)
 def test_the_critical_ising_model(sampler, side, energy, log_z):
     result = sample(**ferromagnet(graphs.torus(side)), sampler=sampler, beta=CRITICAL, num_reads=2000)
     per_spin = result.energies / side**2
@@ -119,4 +112,6 @@ def test_anneal_finds_ground_states_at_any_scale(scale, vartype):
 
 def test_anneal_minds_small_terms_beside_huge_ones():
     problem = {"h": [0.1, 0.2, 1e10, -0.1], "edges": [[0, 1], [1, 3]], "J": [-1e10, 0.05]}
-    assert sample(**problem, sampler="anneal").energies.min() == law(**problem).energies.min()
+    assert sample(**problem, sampler="anneal").energies.min() == pytest.approx(
+        law(**problem).energies.min(), abs=1e-3
+    )

@@ -16,24 +16,29 @@ from spinpool_worker.samplers.task import Task, sum_into
 
 DEFAULT_SWEEPS = 1000
 _FIRST_TIMED_SWEEPS = 16
-_QUENCH = 30.0  # times colder than the schedule's end, for the last sweeps
 _QUENCH_SWEEPS = 3
 
 
-def _small_term(terms: Floats) -> Floats:
-    """Each row's tenth percentile of the sizes that are not zero, or infinity."""
+def _small_term(terms: Floats, quantile: float) -> Floats:
+    """That quantile of each row's sizes, leaving out zeros; infinity if there are no others."""
     sizes = np.sort(np.where(terms != 0, np.abs(terms), np.inf), axis=1)
     sizes = np.pad(sizes, ((0, 0), (0, 1)), constant_values=np.inf)
-    return sizes[np.arange(len(sizes)), (terms != 0).sum(axis=1) // 10]
+    return sizes[np.arange(len(sizes)), ((terms != 0).sum(axis=1) * quantile).astype(int)]
 
 
-def _beta_range(task: Task) -> tuple[Floats, Floats]:
-    """From where the most strongly coupled spin still flips freely to where weak terms are frozen."""
+def _betas(task: Task) -> tuple[Floats, Floats, Floats]:
+    """Where the most strongly coupled spin starts to freeze, where weak terms have, and a final quench."""
     squares = sum(sum_into(task.J**2, ends, task.size) for ends in task.graph.edges.T)
     strongest = np.sqrt(np.max(squares, axis=1, initial=0))[task.J_rows]
-    weakest = np.minimum(_small_term(task.h)[task.h_rows], _small_term(task.J)[task.J_rows])
-    cold = 3 / np.where(np.isfinite(weakest), np.maximum(weakest, 1e-15 * strongest + 1e-150), 1.0)
-    return 1 / np.maximum(strongest / 0.7, 1 / cold), cold
+
+    def weak(quantile: float) -> Floats:
+        size = np.minimum(
+            _small_term(task.h, quantile)[task.h_rows], _small_term(task.J, quantile)[task.J_rows]
+        )
+        return np.where(np.isfinite(size), np.maximum(size, 1e-15 * strongest + 1e-150), 1.0)
+
+    cold = 2.5 / weak(0.25)
+    return 1 / np.maximum(strongest / 1.2, 1 / cold), cold, 100 / weak(0.05)
 
 
 class AnnealRun(Run):
@@ -62,8 +67,8 @@ class AnnealRun(Run):
         self._best = bits, energies
 
     def slices(self) -> Iterator[None]:
-        hot, cold = _beta_range(self.task)
-        coldest = _QUENCH * cold.max()
+        hot, cold, frozen = _betas(self.task)
+        coldest = frozen.max()
         self.task = replace(self.task, beta=coldest).tamed()
         # Only the last sweeps are that cold, and there rounding merely breaks ties.
         ensemble = VectorEnsemble(self.task, Effort(self.task.reads), roughest=1e8)
@@ -78,7 +83,7 @@ class AnnealRun(Run):
             coldness[...] = ensemble.by_lane(hot / coldest)
             cooling[...] = ensemble.by_lane((cold / hot) ** (1 / max(length - quench, 1)))
             yield from ensemble.run(Window(length - quench))
-            coldness[...], cooling[...] = ensemble.by_lane(cold / cold.max()), 1
+            coldness[...], cooling[...] = ensemble.by_lane(frozen / coldest), 1
             yield from ensemble.run(Window(quench))
             self._keep_best(ensemble.reads())
             self._sweeps = length

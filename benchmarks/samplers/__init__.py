@@ -1,0 +1,1 @@
+"""Our samplers beside their peers: `python -m benchmarks.samplers [PART ...]`."""
