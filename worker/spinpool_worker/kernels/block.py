@@ -15,6 +15,7 @@ from spinpool_worker.kernels.jit import kernel, leaf
 LANES = 64
 WORDS = LANES // 4
 PAIRS = LANES // 2  # two lanes share each 64-bit random number
+LONGEST_RUN = 16
 CHAIN_OF_LANE = np.arange(LANES).reshape(WORDS, 4).T.ravel()
 
 # How a block sums its fields.
@@ -27,8 +28,9 @@ class Wiring(NamedTuple):
     """Spins are updated in `order`. A spin's neighbours come in groups of three, padded with edge -1."""
 
     order: np.ndarray
+    run_starts: np.ndarray  # within a run, no two spins are neighbours
     group_starts: np.ndarray
-    neighbours: np.ndarray  # [groups, 3]: the word at which each one's row starts
+    neighbours: np.ndarray  # [3 groups]: the word at which each one's row starts
     edges: np.ndarray  # [groups, 3]
 
 
@@ -50,6 +52,7 @@ class Workspace(NamedTuple):
     tables: np.ndarray  # [groups, 8]
     lane_J: np.ndarray  # [edges, LANES]
     precise_J: np.ndarray  # [edges]
+    fields: np.ndarray  # [LONGEST_RUN, LANES]
     loaded: np.ndarray  # the row of J that `tables` holds
 
 
@@ -91,7 +94,12 @@ def wire(size: int, edges: np.ndarray) -> Wiring:
             edge, group = incident[starts[order[p]] + i], group_starts[p] + i // 3
             neighbours[group, i % 3] = WORDS * place[edges[edge, 0] + edges[edge, 1] - order[p]]
             group_edges[group, i % 3] = edge
-    return Wiring(order, group_starts, neighbours, group_edges)
+    run_starts, runs = np.zeros(size + 1, np.uint32), 0
+    for p in range(1, size + 1):
+        if p == size or p - run_starts[runs] == LONGEST_RUN or colours[order[p]] != colours[order[p - 1]]:
+            runs += 1
+            run_starts[runs] = p
+    return Wiring(order, run_starts[: runs + 1], group_starts, neighbours.ravel(), group_edges)
 
 
 @leaf

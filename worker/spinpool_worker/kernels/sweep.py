@@ -63,10 +63,15 @@ def _precise_bias(space: Workspace, shares_h: bool, p: int) -> Vector:
 
 
 @inline
+def _neighbour(wiring: Wiring, group: int, i: int) -> int:
+    return wiring.neighbours[np.uint64(3 * np.int64(group) + i)]
+
+
+@inline
 def _add_by_table(field: Vector, spins: np.ndarray, wiring: Wiring, space: Workspace, group: int) -> Vector:
-    ups = load(spins, wiring.neighbours[group, 0], WORDS) & 0x01010101
-    ups |= load(spins, wiring.neighbours[group, 1], WORDS) & 0x02020202
-    ups |= load(spins, wiring.neighbours[group, 2], WORDS) & 0x04040404
+    ups = load(spins, _neighbour(wiring, group, 0), WORDS) & 0x01010101
+    ups |= load(spins, _neighbour(wiring, group, 1), WORDS) & 0x02020202
+    ups |= load(spins, _neighbour(wiring, group, 2), WORDS) & 0x04040404
     return field + look_up(load(space.tables, np.uint64(8) * group, 8), _spread(ups))
 
 
@@ -75,7 +80,7 @@ def _add_by_lane(field: Vector, spins: np.ndarray, wiring: Wiring, space: Worksp
     for i in range(3):
         if wiring.edges[group, i] >= 0:
             coupling = load(space.lane_J, wiring.edges[group, i] * LANES, LANES)
-            field = where(is_up(spins, wiring.neighbours[group, i]), field + coupling, field - coupling)
+            field = where(is_up(spins, _neighbour(wiring, group, i)), field + coupling, field - coupling)
     return field
 
 
@@ -84,7 +89,7 @@ def _add_precisely(field: Vector, spins: np.ndarray, wiring: Wiring, space: Work
     for i in range(3):
         if wiring.edges[group, i] >= 0:
             coupling = space.precise_J[wiring.edges[group, i]]
-            field = where(is_up(spins, wiring.neighbours[group, i]), field + coupling, field - coupling)
+            field = where(is_up(spins, _neighbour(wiring, group, i)), field + coupling, field - coupling)
     return field
 
 
@@ -94,7 +99,7 @@ def _compile(bias: Callable[..., Vector], add: Callable[..., Vector]) -> tuple[C
     @inline
     def field_at(spins: np.ndarray, wiring: Wiring, space: Workspace, shares_h: bool, p: int) -> Vector:
         field = bias(space, shares_h, p)
-        for group in range(np.uint64(wiring.group_starts[p]), np.uint64(wiring.group_starts[p + 1])):
+        for group in range(np.uint64(wiring.group_starts[p]), np.uint64(wiring.group_starts[np.uint64(np.int64(p) + 1)])):
             field = add(field, spins, wiring, space, group)
         return field
 
@@ -110,16 +115,22 @@ def _compile(bias: Callable[..., Vector], add: Callable[..., Vector]) -> tuple[C
     ) -> None:
         a, b = load(generator, 0, PAIRS), load(generator, PAIRS, PAIRS)
         scale = convert(load(coldness, 0, LANES), np.float32)
-        for p in range(np.uint64(len(wiring.order))):
-            field = convert(field_at(spins, wiring, space, shares_h, p), np.float32)
-            if bounded:
-                odds_down = exp2(field, scale)
-            else:
-                power = where(field * scale < LARGEST_POWER, field * scale, LARGEST_POWER)
-                odds_down = exp2(where(power > -LARGEST_POWER, power, -LARGEST_POWER), 1.0)
-            bits, a, b = next_bits(a, b)
-            chance = as_uniform(bits)
-            store(spins, p * np.uint64(WORDS), as_row(fma(chance, odds_down, chance) < 1.0))
+        for run in range(len(wiring.run_starts) - 1):
+            first, end = np.int64(wiring.run_starts[run]), np.int64(wiring.run_starts[run + 1])
+            # Two short loops keep the processor fuller than one long one does.
+            for p in range(first, end):
+                field = convert(field_at(spins, wiring, space, shares_h, np.uint64(p)), np.float32)
+                store(space.fields, (p - first) * LANES, field)
+            for p in range(first, end):
+                field = load(space.fields, (p - first) * LANES, LANES)
+                if bounded:
+                    odds_down = exp2(field, scale)
+                else:
+                    power = where(field * scale < LARGEST_POWER, field * scale, LARGEST_POWER)
+                    odds_down = exp2(where(power > -LARGEST_POWER, power, -LARGEST_POWER), 1.0)
+                bits, a, b = next_bits(a, b)
+                chance = as_uniform(bits)
+                store(spins, p * WORDS, as_row(fma(chance, odds_down, chance) < 1.0))
         store(generator, 0, a)
         store(generator, PAIRS, b)
 

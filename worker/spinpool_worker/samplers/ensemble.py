@@ -13,7 +13,7 @@ from spinpool.contract.errors import TooLarge
 from spinpool_plan.effort import MAX_CHAIN_BYTES, Effort
 from spinpool_plan.graph import Graph, per_graph
 from spinpool_plan.options import SweepOptions
-from spinpool_worker.kernels.block import CHAIN_OF_LANE, LANES, Terms, Wiring, Workspace, wire
+from spinpool_worker.kernels.block import CHAIN_OF_LANE, LANES, LONGEST_RUN, Terms, Wiring, Workspace, wire
 from spinpool_worker.kernels.chains import Chains, collect_reads, run_chains, seed_chains
 from spinpool_worker.kernels.sweep import LARGEST_POWER
 from spinpool_worker.samplers import threads
@@ -180,6 +180,7 @@ class VectorEnsemble(Ensemble):
             tables=aligned((len(self._wiring.edges), 8), np.float32),
             lane_J=aligned((edges * self._mixes_couplings, LANES), np.float32),
             precise_J=np.empty(edges * precise),
+            fields=aligned((LONGEST_RUN, LANES), np.float32),
             loaded=np.array([-1]),
         )
 
