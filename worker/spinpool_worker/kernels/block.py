@@ -29,7 +29,7 @@ class Wiring(NamedTuple):
 
     order: np.ndarray
     run_starts: np.ndarray  # within a run, no two spins are neighbours
-    group_starts: np.ndarray
+    is_last: np.ndarray  # [groups]: of its spin's groups; every spin has at least one
     neighbours: np.ndarray  # [3 groups]: the word at which each one's row starts
     edges: np.ndarray  # [groups, 3]
 
@@ -86,10 +86,12 @@ def wire(size: int, edges: np.ndarray) -> Wiring:
 
     group_starts = np.zeros(size + 1, np.uint32)
     for p in range(size):
-        group_starts[p + 1] = group_starts[p] + (degrees[order[p] + 1] + 2) // 3
+        group_starts[p + 1] = group_starts[p] + max((degrees[order[p] + 1] + 2) // 3, 1)
     neighbours = np.zeros((group_starts[size], 3), np.uint32)
     group_edges = np.full((group_starts[size], 3), -1)
+    is_last = np.zeros(group_starts[size], np.bool_)
     for p in range(size):
+        is_last[group_starts[p + 1] - 1] = True
         for i in range(degrees[order[p] + 1]):
             edge, group = incident[starts[order[p]] + i], group_starts[p] + i // 3
             neighbours[group, i % 3] = WORDS * place[edges[edge, 0] + edges[edge, 1] - order[p]]
@@ -99,7 +101,7 @@ def wire(size: int, edges: np.ndarray) -> Wiring:
         if p == size or p - run_starts[runs] == LONGEST_RUN or colours[order[p]] != colours[order[p - 1]]:
             runs += 1
             run_starts[runs] = p
-    return Wiring(order, run_starts[: runs + 1], group_starts, neighbours.ravel(), group_edges)
+    return Wiring(order, run_starts[: runs + 1], is_last, neighbours.ravel(), group_edges)
 
 
 @leaf
@@ -138,7 +140,7 @@ def load_terms(wiring: Wiring, terms: Terms, rows: np.ndarray, space: Workspace)
     if space.loaded[0] != J_rows[rows[0]]:
         space.loaded[0] = J_rows[rows[0]]
         for group, (first, second, third) in enumerate(wiring.edges):
-            a = scale * couplings[first]
+            a = scale * couplings[first] if first >= 0 else 0.0
             b = scale * couplings[second] if second >= 0 else 0.0
             c = scale * couplings[third] if third >= 0 else 0.0
             for ups in range(8):

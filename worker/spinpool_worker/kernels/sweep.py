@@ -97,11 +97,16 @@ def _compile(bias: Callable[..., Vector], add: Callable[..., Vector]) -> tuple[C
     """The sweep and the energy for one way of summing fields."""
 
     @inline
-    def field_at(spins: np.ndarray, wiring: Wiring, space: Workspace, shares_h: bool, p: int) -> Vector:
+    def field_at(
+        spins: np.ndarray, wiring: Wiring, space: Workspace, shares_h: bool, p: int, group: int
+    ) -> tuple[Vector, int]:
+        """Spin p's field, given its first group; and the next spin's first group."""
         field = bias(space, shares_h, p)
-        for group in range(np.uint64(wiring.group_starts[p]), np.uint64(wiring.group_starts[np.uint64(np.int64(p) + 1)])):
-            field = add(field, spins, wiring, space, group)
-        return field
+        while True:  # LLVM would unroll a counted loop, at a cost that so few turns do not repay
+            field = add(field, spins, wiring, space, np.uint64(group))
+            group += 1
+            if wiring.is_last[np.uint64(group - 1)]:
+                return field, group
 
     @leaf
     def sweep(
@@ -114,13 +119,13 @@ def _compile(bias: Callable[..., Vector], add: Callable[..., Vector]) -> tuple[C
         generator: np.ndarray,
     ) -> None:
         a, b = load(generator, 0, PAIRS), load(generator, PAIRS, PAIRS)
-        scale = convert(load(coldness, 0, LANES), np.float32)
+        scale, group = convert(load(coldness, 0, LANES), np.float32), np.int64(0)
         for run in range(len(wiring.run_starts) - 1):
             first, end = np.int64(wiring.run_starts[run]), np.int64(wiring.run_starts[run + 1])
             # Two short loops keep the processor fuller than one long one does.
             for p in range(first, end):
-                field = convert(field_at(spins, wiring, space, shares_h, np.uint64(p)), np.float32)
-                store(space.fields, (p - first) * LANES, field)
+                total, group = field_at(spins, wiring, space, shares_h, np.uint64(p), group)
+                store(space.fields, (p - first) * LANES, convert(total, np.float32))
             for p in range(first, end):
                 field = load(space.fields, (p - first) * LANES, LANES)
                 if bounded:
@@ -136,12 +141,13 @@ def _compile(bias: Callable[..., Vector], add: Callable[..., Vector]) -> tuple[C
 
     @leaf
     def energy(spins: np.ndarray, wiring: Wiring, space: Workspace, shares_h: bool, out: np.ndarray) -> None:
-        total = splat(0.0, LANES)
+        total, group = splat(0.0, LANES), np.int64(0)
         for first in range(0, len(wiring.order), _TERMS_PER_SUM):
             part = bias(space, shares_h, 0) * 0.0
             for p in range(first, min(first + _TERMS_PER_SUM, len(wiring.order))):
                 # A coupling is met from both its ends, so the bias is counted twice too.
-                twice = field_at(spins, wiring, space, shares_h, p) + bias(space, shares_h, p)
+                field, group = field_at(spins, wiring, space, shares_h, p, group)
+                twice = field + bias(space, shares_h, p)
                 part = where(is_up(spins, p * WORDS), part + twice, part - twice)
             total += convert(part, np.float64)
         store(out, 0, total * 0.25)
