@@ -1,4 +1,4 @@
-"""Other people's Gibbs and Metropolis samplers, each set to sweep at beta 1. Set-up is left out of the time."""
+"""Other people's samplers, each set to sweep at beta 1. Their set-up is left out of the time."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Time and peak memory as the problem grows. Each job runs in a fresh process, so that its peak is its own."""
+"""Time and peak memory as the problem grows. Each job runs in a fresh process of its own."""
 
 import json
 import subprocess

@@ -19,13 +19,14 @@ from spinpool import graphs
 TARGET = 0.03
 Problem = tuple[np.ndarray, np.ndarray, np.ndarray]
 _SWEEPS = [round(4 * 2 ** (step / 2)) for step in range(28)]
-_SEEDS = 12
+_READS = (1024, 896, 768, 640, 512, 384, 256)
+_SEEDS = 40
 
 
 def best_neal(problem: Problem, beta: float, exact: np.ndarray) -> tuple[float, str]:
     bqm, sampler, best = as_bqm(*problem), neal.SimulatedAnnealingSampler(), (math.inf, "none reached it")
     variance, trial_reads = float(np.mean(1 - exact**2)), 6000 if beta <= 1 else 1000
-    for sweeps in _SWEEPS[::2]:
+    for sweeps in _SWEEPS[:: 1 if beta <= 1 else 2]:
         for start, rule in itertools.product((0.2, 0.5 * beta, beta), ("Gibbs", "Metropolis")):
             if start == beta and sweeps > 300:  # by then annealing is far ahead
                 continue
@@ -49,23 +50,20 @@ def best_ours(problem: Problem, beta: float, exact: np.ndarray) -> tuple[float, 
         runs = (in_process(*problem, **job, seed=seed) for seed in range(first_seed, first_seed + _SEEDS))
         return math.sqrt(np.mean([(run.samples.mean(axis=0) - exact) ** 2 for run in runs]))
 
-    best: tuple[float, dict[str, Any]] = (math.inf, {})
-    for sampler, reads in itertools.product(("tempering", "gibbs"), (2048, 1536, 1280, 1024, 768, 512, 256)):
+    best: tuple[float, dict[str, Any]] = (0.05, {})
+    for sampler, reads in itertools.product(("gibbs", "tempering")[:: 1 if beta <= 1 else -1], _READS):
         for sweeps in _SWEEPS:
             job = {"sampler": sampler, "beta": beta, "num_reads": reads, "options": {"num_sweeps": sweeps}}
             seconds = interleaved({"": partial(in_process, *problem, **job)}, rounds=3)[""]
-            if seconds > min(best[0], 0.15):
+            if seconds > best[0]:
                 break
             if error(job, 0) < 0.95 * TARGET:  # a margin, so that it holds on other seeds
                 best = (seconds, job)
                 break
     job = best[1]
-    seconds = interleaved({"": partial(in_process, *problem, **job)}, rounds=21)[""]
-    return (
-        seconds,
-        f"`{job['sampler']}`, {job['options']['num_sweeps']} sweeps, {job['num_reads']} reads",
-        error(job, 100),
-    )
+    seconds = interleaved({"": partial(in_process, *problem, **job)}, rounds=51)[""]
+    setting = f"`{job['sampler']}`, {job['options']['num_sweeps']} sweeps, {job['num_reads']} reads"
+    return seconds, setting, error(job, 100)
 
 
 def run() -> dict[str, tuple[float, float]]:

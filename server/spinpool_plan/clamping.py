@@ -45,8 +45,8 @@ def clamp(problem: Problem, fixed: dict[str, Floats]) -> Clamped:
     (a, b), J = problem.edges[~is_inner].T, problem.J[..., ~is_inner]
     check_size(math.prod(batch) * len(a), limits.MAX_BATCH_FIELDS, "rows x clamped edges", "options.clamp")
     h = np.array(np.broadcast_to(problem.h, (*batch, size)))
-    np.add.at(h, (..., a), J * values[..., b])
-    np.add.at(h, (..., b), J * values[..., a])
+    for end, other in ((a, b), (b, a)):
+        np.add.at(h.T, end, np.broadcast_to(J * values[..., other], (*batch, len(end))).T)
     constant = (problem.h * values).sum(axis=-1) + (J * values[..., a] * values[..., b]).sum(axis=-1)
     rest = Problem.model_construct(
         vartype=problem.vartype,

@@ -37,7 +37,7 @@ def choose_effort(sampler: str, options: SweepOptions, rows: int, reads: int) ->
     if options.initial_states is not None:
         return Effort(max(reads + WITNESSES * (adaptive or reads >= WITNESSES), fewest))
     # A chain that passes the diagnostics has forgotten itself many times over, so it can give several reads.
-    if options.time_limit is not None or (options.num_sweeps or math.inf) < 2 * SNAPSHOTS:
+    if options.time_limit is not None or (options.num_sweeps or math.inf) < 4 * SNAPSHOTS:
         spread = 1
     elif sampler == "tempering":
         spread = 8

@@ -103,7 +103,9 @@ def _lay_out(graph: Graph, order: list[int], scopes: list[list[int]]) -> Buckets
         np.r_[0, widths.cumsum()],
         members,
         np.where(codes[found] == wanted, found, -1),
-        *(np.array(column, np.int64) for column in (first_child, next_sibling, masks)),
+        np.array(first_child, np.int64),
+        np.array(next_sibling, np.int64),
+        np.array(masks, np.int64),
         np.r_[0, (1 << widths).cumsum()],
         np.array([*table_starts, room], np.int64),
     )

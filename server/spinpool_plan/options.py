@@ -21,7 +21,7 @@ class Options(StrictModel):
     time_limit: float | None = Field(
         default=None,
         gt=0,
-        description="Seconds of running. Monte Carlo and `anneal` return what they have; exact samplers fail.",
+        description="Seconds. Monte Carlo and `anneal` return what they have; exact samplers fail.",
     )
 
 

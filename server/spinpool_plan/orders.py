@@ -23,7 +23,7 @@ def fill(near: Neighbours, variable: int) -> int:
 
 
 def greedy(given: Neighbours, cost: Callable[[Neighbours, int], int], widest: int) -> list[int]:
-    """Always take the cheapest variable. Stops short where all that are left have over `widest` neighbours."""
+    """Always take the cheapest variable. Stops short if all that are left have over `widest` neighbours."""
     near, order, done = [set(others) for others in given], [], bytearray(len(given))
     queue = [
         (cost(near, variable), variable) for variable in range(len(near)) if len(near[variable]) <= widest
@@ -70,8 +70,7 @@ def sweeps(graph: Graph, near: Neighbours) -> Iterator[list[int]]:
     if chimera := find_chimera(graph):
         across, down = chimera.qubits[:, :, 1], chimera.qubits[:, :, 0]
         rows = [np.r_[across[row].T.ravel(), down[row].ravel()] for row in range(len(down))]
-        order = np.concatenate([chimera.loose, *rows])
-        yield order[order >= 0].tolist()
+        yield [qubit for qubit in np.concatenate([chimera.loose, *rows]).tolist() if qubit >= 0]
     start = int(np.argmin(graph.degrees))
     for _ in range(6 if graph.size <= _SMALL_GRAPH else 2):
         order = breadth_first(near, start)

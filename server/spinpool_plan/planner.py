@@ -81,8 +81,11 @@ def _check_resolution(plan: Plan) -> None:
     if name == "anneal" or (name == "chain" and problem.vartype == "SPIN") or not problem.J.size:
         return
     if (largest := plan.request.beta * np.abs(problem.J).max()) > MAX_SCALED_COUPLING:
-        cause = f"beta times a coupling is {largest:g}; above {MAX_SCALED_COUPLING:g}, rounding drowns small terms"
-        raise InvalidRequest(f"{cause}. Lower it, or use `anneal` for low energies", field="problem.J")
+        raise InvalidRequest(
+            f"beta times a coupling is {largest:g}; above {MAX_SCALED_COUPLING:g}, rounding drowns small "
+            "terms. Lower it, or use `anneal` for low energies",
+            field="problem.J",
+        )
 
 
 def _check_chains(plan: Plan, options: SweepOptions) -> None:

@@ -21,6 +21,8 @@ from spinpool_worker.kernels.lanes import convert, load, splat, store, where
 from spinpool_worker.kernels.random import next_bits, seed_generator, subkey
 from spinpool_worker.kernels.sweep import LARGEST_POWER, as_row, as_uniform, energy, sweep
 
+_REDRAW_EVERY = 16
+
 
 class Chains(NamedTuple):
     """Every array has one entry for each block. Temperatures go from hottest to coldest."""
@@ -116,8 +118,9 @@ def run_chains(
         coldness, generator = chains.coldness[block], chains.generators[block]
         for done in range(sweeps[0] + 1, sweeps[1] + 1):
             is_snapshot = done > start and (done - start) % spacing == 0
+            redraws = is_snapshot or done % _REDRAW_EVERY == 1 or done == start + spacing * snapshots
             for level in range(temperatures):
-                sweep(words[level], wiring, space, how, bounded, coldness[level], generator)
+                sweep(words[level], wiring, space, how, bounded, redraws, coldness[level], generator)
                 if is_snapshot or temperatures > 1:
                     energy(words[level], wiring, space, how, energies[level])
             if temperatures > 1:

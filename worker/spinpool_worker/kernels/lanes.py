@@ -16,6 +16,7 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Vector = Any  # a `Lanes` value, in annotations
+Index = Any  # any integer; an unsigned one spares numba its check for negative indices
 
 _I32 = ir.IntType(32)
 

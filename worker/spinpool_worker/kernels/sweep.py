@@ -8,6 +8,7 @@ from spinpool_worker.kernels.block import BY_LANE, BY_TABLE, LANES, PAIRS, WORDS
 from spinpool_worker.kernels.functions import exp2
 from spinpool_worker.kernels.jit import inline, leaf
 from spinpool_worker.kernels.lanes import (
+    Index,
     Vector,
     convert,
     fma,
@@ -53,12 +54,12 @@ def as_uniform(bits: Vector) -> Vector:
 
 
 @inline
-def _bias(space: Workspace, shares_h: bool, p: int) -> Vector:
+def _bias(space: Workspace, shares_h: bool, p: Index) -> Vector:
     return splat(space.h[p], LANES) if shares_h else load(space.lane_h, p * LANES, LANES)
 
 
 @inline
-def _precise_bias(space: Workspace, shares_h: bool, p: int) -> Vector:
+def _precise_bias(space: Workspace, shares_h: bool, p: Index) -> Vector:
     return load(space.precise_h, p * LANES, LANES)
 
 
@@ -93,13 +94,65 @@ def _add_precisely(field: Vector, spins: np.ndarray, wiring: Wiring, space: Work
     return field
 
 
+@inline
+def _odds(field: Vector, scale: Vector, bounded: bool) -> Vector:
+    if bounded:
+        return exp2(field, scale)
+    power = where(field * scale < LARGEST_POWER, field * scale, LARGEST_POWER)
+    return exp2(where(power > -LARGEST_POWER, power, -LARGEST_POWER), 1.0)
+
+
+@inline
+def _redraw(field: Vector, scale: Vector, bounded: bool, chance: Vector) -> Vector:
+    return as_row(fma(chance, _odds(field, scale, bounded), chance) < 1.0)
+
+
+@inline
+def _flips(row: Vector, byte: int, field: Vector, scale: Vector, bounded: bool, chance: Vector) -> Vector:
+    """`scale` is negated here, so that a down spin's field gives its odds of going up."""
+    for_flipping = reinterpret(field, np.uint32) ^ ((row << 24 - 8 * byte) & 0x80000000)
+    odds = _odds(reinterpret(for_flipping, np.float32), scale, bounded)
+    return where(chance < odds, splat(np.uint32(0xFF << 8 * byte), WORDS), 0)
+
+
+@inline
+def _try_flipping(row: Vector, field: Vector, scale: Vector, bounded: bool, chance: Vector) -> Vector:
+    # A quarter at a time, which AVX2 has the registers for.
+    fields, scales, chances = quarters(field), quarters(scale), quarters(chance)
+    flips = _flips(row, 0, fields[0], scales[0], bounded, chances[0])
+    flips ^= _flips(row, 1, fields[1], scales[1], bounded, chances[1])
+    flips ^= _flips(row, 2, fields[2], scales[2], bounded, chances[2])
+    return flips ^ _flips(row, 3, fields[3], scales[3], bounded, chances[3]) ^ row
+
+
+@inline
+def _update_run(
+    spins: np.ndarray,
+    space: Workspace,
+    run: tuple[Index, Index],
+    scale: Vector,
+    bounded: bool,
+    redraws: bool,
+    a: Vector,
+    b: Vector,
+) -> tuple[Vector, Vector]:
+    for p in range(run[0], run[1]):
+        field, at = load(space.fields, (p - run[0]) * LANES, LANES), p * WORDS
+        bits, a, b = next_bits(a, b)
+        if redraws:
+            store(spins, at, _redraw(field, scale, bounded, as_uniform(bits)))
+        else:
+            store(spins, at, _try_flipping(load(spins, at, WORDS), field, scale, bounded, as_uniform(bits)))
+    return a, b
+
+
 def _compile(bias: Callable[..., Vector], add: Callable[..., Vector]) -> tuple[Callable[..., None], ...]:
     """The sweep and the energy for one way of summing fields."""
 
     @inline
     def field_at(
-        spins: np.ndarray, wiring: Wiring, space: Workspace, shares_h: bool, p: int, group: int
-    ) -> tuple[Vector, int]:
+        spins: np.ndarray, wiring: Wiring, space: Workspace, shares_h: bool, p: Index, group: Index
+    ) -> tuple[Vector, Index]:
         """Spin p's field, given its first group; and the next spin's first group."""
         field = bias(space, shares_h, p)
         while True:  # LLVM would unroll a counted loop, at a cost that so few turns do not repay
@@ -115,27 +168,26 @@ def _compile(bias: Callable[..., Vector], add: Callable[..., Vector]) -> tuple[C
         space: Workspace,
         shares_h: bool,
         bounded: bool,
+        redraws: bool,
         coldness: np.ndarray,
         generator: np.ndarray,
     ) -> None:
         a, b = load(generator, 0, PAIRS), load(generator, PAIRS, PAIRS)
-        scale, group = convert(load(coldness, 0, LANES), np.float32), np.int64(0)
+        scale = convert(load(coldness, 0, LANES), np.float32) * (1.0 if redraws else -1.0)
+        group = np.int64(0)
         for run in range(len(wiring.run_starts) - 1):
             first, end = np.int64(wiring.run_starts[run]), np.int64(wiring.run_starts[run + 1])
             # Two short loops keep the processor fuller than one long one does.
             for p in range(first, end):
                 total, group = field_at(spins, wiring, space, shares_h, np.uint64(p), group)
                 store(space.fields, (p - first) * LANES, convert(total, np.float32))
-            for p in range(first, end):
-                field = load(space.fields, (p - first) * LANES, LANES)
-                if bounded:
-                    odds_down = exp2(field, scale)
-                else:
-                    power = where(field * scale < LARGEST_POWER, field * scale, LARGEST_POWER)
-                    odds_down = exp2(where(power > -LARGEST_POWER, power, -LARGEST_POWER), 1.0)
-                bits, a, b = next_bits(a, b)
-                chance = as_uniform(bits)
-                store(spins, p * WORDS, as_row(fma(chance, odds_down, chance) < 1.0))
+            # Constant arguments compile each case without its branches.
+            if redraws:
+                a, b = _update_run(spins, space, (first, end), scale, bounded, True, a, b)
+            elif bounded:
+                a, b = _update_run(spins, space, (first, end), scale, True, False, a, b)
+            else:
+                a, b = _update_run(spins, space, (first, end), scale, False, False, a, b)
         store(generator, 0, a)
         store(generator, PAIRS, b)
 
@@ -167,16 +219,21 @@ def sweep(
     space: Workspace,
     how: tuple[int, bool],
     bounded: bool,
+    redraws: bool,
     coldness: np.ndarray,
     generator: np.ndarray,
 ) -> None:
-    """Update each spin once, at `coldness` times beta in each lane. `bounded`: no field needs clipping."""
+    """Update each spin once, at `coldness` times beta in each lane. `bounded`: no field needs clipping.
+
+    A sweep either `redraws` each spin from its conditional law, or offers it a flip by Metropolis's rule
+    (Liu's Metropolised Gibbs). Flips mix about twice as fast, but alone they can cycle for ever.
+    """
     if how[0] == BY_TABLE:
-        _sweep_by_table(spins, wiring, space, how[1], bounded, coldness, generator)
+        _sweep_by_table(spins, wiring, space, how[1], bounded, redraws, coldness, generator)
     elif how[0] == BY_LANE:
-        _sweep_by_lane(spins, wiring, space, how[1], bounded, coldness, generator)
+        _sweep_by_lane(spins, wiring, space, how[1], bounded, redraws, coldness, generator)
     else:
-        _sweep_precisely(spins, wiring, space, how[1], bounded, coldness, generator)
+        _sweep_precisely(spins, wiring, space, how[1], bounded, redraws, coldness, generator)
 
 
 @leaf

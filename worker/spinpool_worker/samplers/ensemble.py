@@ -188,6 +188,4 @@ class VectorEnsemble(Ensemble):
         if thread not in self._spaces:
             self._spaces[thread] = self._new_workspace()
         space = self._spaces[thread]
-        run_chains(
-            self._wiring, self._terms, space, self.chains, self._bounded, blocks, sweeps, tuple(window)
-        )
+        run_chains(self._wiring, self._terms, space, self.chains, self._bounded, blocks, sweeps, window)

@@ -47,7 +47,7 @@ class Task:
     @cached_property
     def coupling_sums(self) -> Floats:
         """The most that its neighbours can add to each spin's field, in any row."""
-        return np.bincount(self.graph.edges.ravel(), np.abs(self.J).max(axis=0).repeat(2), self.size) + 0.0
+        return sum_into(np.abs(self.J).max(axis=0).repeat(2), self.graph.edges.ravel(), self.size)
 
     def tamed(self) -> "Task":
         """The same law and ln Z, with no field larger than it takes to pin its spin.
