@@ -4,6 +4,7 @@
 ...     result = pool.sample(h=[0.1, -0.2], edges=[[0, 1]], J=[-1.0], num_reads=100)
 """
 
+from spinpool import graphs
 from spinpool.client import Client, Job
 from spinpool.contract.errors import (
     BadToken,
@@ -40,5 +41,6 @@ __all__ = [
     "ResultExpired",
     "TooLarge",
     "WaitTimeout",
+    "graphs",
     "local",
 ]

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from spinpool.demo import digits
-from spinpool.learn import CentredMachine, corruption, field_spsa, plain_spsa, reconstruction_error
+from spinpool.learn import CentredMachine, corruption, field_spsa, plain_spsa, reconstruction_error, with_settings
+from spinpool.learn.effort import CHECK_EVERY
 from tests.support import in_process
 
 TRAIN, VALIDATION = np.split(digits.load()[0], [1200])
@@ -44,3 +45,17 @@ def test_a_step_is_one_job_and_a_seed_repeats_a_run_on_any_pool(pool, trainer):
     before = pool.submit([0]).id
     assert np.array_equal(train(trainer, pool, 5).theta, train(trainer, in_process, 5).theta)
     assert pool.jobs(limit=6)[5].id == before
+
+
+@pytest.mark.parametrize("trainer", [field_spsa, plain_spsa])
+def test_monte_carlo_effort_is_fixed_between_checks_of_mixing(trainer):
+    verdicts = []
+
+    def sample(*terms, **settings):
+        result = in_process.sample(*terms, **settings)
+        verdicts.append((result.diagnostics["converged"], result.diagnostics["num_sweeps"]))
+        return result
+
+    train(trainer, with_settings(SimpleNamespace(sample=sample), sampler="gibbs"), CHECK_EVERY + 2)
+    assert [step for step, (converged, _) in enumerate(verdicts) if converged] == [0, CHECK_EVERY]
+    assert verdicts[1] == (None, verdicts[0][1] // 4)

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from spinpool.learn import adam
 from spinpool.learn.centred import CentredMachine, Parts
+from spinpool.learn.effort import Effort
 from spinpool.learn.objectives import as_pairs
 from spinpool.learn.sampling import Sampler, next_seed, sample_units
 from spinpool.learn.spsa import random_signs
@@ -32,6 +33,7 @@ class Schedule:
 class State(NamedTuple):
     model: CentredMachine
     moments: adam.Moments
+    effort: Effort = Effort()
 
 
 def init(model: CentredMachine) -> State:
@@ -57,7 +59,9 @@ def step(
     sides = np.array([1.0, -1.0])[:, None, None]
     fields = machine.hidden_fields(inputs) + sides * field_probe
     couplings = machine.couplings + sides * coupling_probe
-    hidden = sample_units(pool, fields, model.edges, couplings, seed=next_seed(rng))[:, :, 0]
+    done = state.moments.steps
+    drawn = sample_units(pool, fields, model.edges, couplings, seed=next_seed(rng), **state.effort.settings(done))
+    hidden = drawn.samples[:, :, 0]
 
     restored = machine.visible_means(hidden)
     slopes = 2 * (restored - targets) * restored * (1 - restored)  # of the loss, by each visible field
@@ -72,7 +76,8 @@ def step(
         couplings=effects.mean(axis=0)[model.edges].sum(axis=1) / (2 * coupling_probe),
     )
 
-    rate = schedule.rate * max(1 - state.moments.steps / schedule.steps, 0)
+    rate = schedule.rate * max(1 - done / schedule.steps, 0)
     moments, direction = adam.update(state.moments, gradient.flat())
     direction[: machine.W.size] += schedule.weight_decay * machine.W.ravel()
-    return State(model.at(model.theta - rate * direction), moments), float(((restored - targets) ** 2).mean())
+    moved = State(model.at(model.theta - rate * direction), moments, state.effort.after(done, drawn))
+    return moved, float(((restored - targets) ** 2).mean())

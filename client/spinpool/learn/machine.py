@@ -67,7 +67,7 @@ class BoltzmannMachine:
     ) -> Spins:
         """Draws of `p(h | v)`, as `[examples, num_reads, H]`."""
         fields = self.hidden_fields(as_rows(visible, "visible", len(self.W)))
-        return sample_units(pool, fields, self.edges, self.couplings, num_reads, seed=seed)
+        return sample_units(pool, fields, self.edges, self.couplings, num_reads, seed=seed).samples
 
     def reconstruct(
         self, pool: Sampler, visible: ArrayLike, *, num_reads: int = 1, seed: int | None = None

@@ -25,7 +25,8 @@ class _WithSettings:
     settings: dict[str, Any]
 
     def sample(self, h: Any, edges: Any, J: Any, *args: Any, **settings: Any) -> Samples:
-        return self.inner.sample(h, edges, J, *args, **self.settings | settings)
+        options = settings.get("options", {}) | dict(self.settings.get("options", {}))
+        return self.inner.sample(h, edges, J, *args, **self.settings | settings | {"options": options})
 
 
 def with_settings(pool: Sampler, **settings: Any) -> Sampler:
@@ -39,8 +40,8 @@ def next_seed(rng: np.random.Generator) -> int:
 
 def sample_units(
     pool: Sampler, fields: Floats, edges: Indices, couplings: Floats, num_reads: int = 1, **settings: Any
-) -> Spins:
+) -> Samples:
     """0/1 units `[..., reads, H]` with `p(h) ~ exp(fields . h + sum_k couplings[k] h[a_k] h[b_k])`."""
     # float32 halves a request, and its rounding is far below the sampling noise.
     h = np.negative(fields, dtype=np.float32)
-    return pool.sample(h, edges, -couplings, vartype="BINARY", num_reads=num_reads, **settings).samples
+    return pool.sample(h, edges, -couplings, vartype="BINARY", num_reads=num_reads, **settings)
