@@ -17,7 +17,9 @@ def examples(page):
 
 @pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
-    ran = subprocess.run([sys.executable, "-c", "\n".join(examples(page))], cwd=tmp_path, capture_output=True, text=True)
+    ran = subprocess.run(
+        [sys.executable, "-c", "\n".join(examples(page))], cwd=tmp_path, capture_output=True, text=True
+    )
     assert ran.returncode == 0, ran.stderr
 
 
@@ -28,4 +30,6 @@ def test_links_resolve(page):
         assert target.exists(), name
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
+            ]

@@ -4,7 +4,14 @@ import numpy as np
 import pytest
 
 from spinpool.demo import digits
-from spinpool.learn import CentredMachine, corruption, field_spsa, plain_spsa, reconstruction_error, with_settings
+from spinpool.learn import (
+    CentredMachine,
+    corruption,
+    field_spsa,
+    plain_spsa,
+    reconstruction_error,
+    with_settings,
+)
 from spinpool.learn.effort import CHECK_EVERY
 from tests.support import in_process
 

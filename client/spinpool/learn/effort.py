@@ -30,4 +30,6 @@ class Effort(NamedTuple):
             return Effort()
         if diagnostics["converged"] is False:  # possible only where the caller set the effort
             warnings.warn(f"at step {step} the sampler did not mix; give it more sweeps", stacklevel=3)
-        return Effort(getattr(result, "sampler", None), max(diagnostics["num_sweeps"] // _SHARE_OF_CHECKED_RUN, 1))
+        return Effort(
+            getattr(result, "sampler", None), max(diagnostics["num_sweeps"] // _SHARE_OF_CHECKED_RUN, 1)
+        )

@@ -60,7 +60,9 @@ def step(
     fields = machine.hidden_fields(inputs) + sides * field_probe
     couplings = machine.couplings + sides * coupling_probe
     done = state.moments.steps
-    drawn = sample_units(pool, fields, model.edges, couplings, seed=next_seed(rng), **state.effort.settings(done))
+    drawn = sample_units(
+        pool, fields, model.edges, couplings, seed=next_seed(rng), **state.effort.settings(done)
+    )
     hidden = drawn.samples[:, :, 0]
 
     restored = machine.visible_means(hidden)

@@ -14,7 +14,7 @@ from spinpool_worker.kernels.jit import kernel, leaf
 
 LANES = 64
 WORDS = LANES // 4
-PAIRS = LANES // 2  # two lanes share each 64-bit random number
+GENERATORS = LANES // 4  # four lanes share each 64-bit random number
 LONGEST_RUN = 16
 CHAIN_OF_LANE = np.arange(LANES).reshape(WORDS, 4).T.ravel()
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from spinpool_worker.kernels.block import (
     CHAIN_OF_LANE,
+    GENERATORS,
     LANES,
-    PAIRS,
     WORDS,
     Terms,
     Wiring,
@@ -18,8 +18,8 @@ from spinpool_worker.kernels.block import (
 from spinpool_worker.kernels.functions import exp2
 from spinpool_worker.kernels.jit import kernel, leaf
 from spinpool_worker.kernels.lanes import convert, load, splat, store, where
-from spinpool_worker.kernels.random import next_bits, seed_generator, subkey
-from spinpool_worker.kernels.sweep import LARGEST_POWER, as_row, as_uniform, energy, sweep
+from spinpool_worker.kernels.random import seed_generator, subkey
+from spinpool_worker.kernels.sweep import LARGEST_POWER, as_row, energy, next_chances, next_dither, sweep
 
 _REDRAW_EVERY = 16
 
@@ -32,7 +32,7 @@ class Chains(NamedTuple):
     spins: np.ndarray
     coldness: np.ndarray  # [temperatures, LANES], by lane: the fraction of beta
     cooling: np.ndarray  # [LANES], by lane: what `coldness` is multiplied by after each sweep
-    generators: np.ndarray  # [LANES]: the two state words of 32 generators
+    generators: np.ndarray  # [2 GENERATORS]: two words of state for each
     ups: np.ndarray  # [size, LANES]: in how many snapshots each coldest spin was up
     energies: np.ndarray  # [snapshots, temperatures, LANES], by chain: beta E
     kept: np.ndarray  # [reads a chain - 1, size, LANES]: earlier states that are reads too
@@ -40,19 +40,20 @@ class Chains(NamedTuple):
 
 @kernel
 def seed_chains(keys: np.ndarray, rows: np.ndarray, indices: np.ndarray, spins: np.ndarray) -> np.ndarray:
-    """Fill `spins[block, ...]` at random, and return the blocks' generators. Two lanes share one."""
-    generators, lane_keys = np.empty((len(rows), LANES), np.uint64), np.empty(PAIRS, np.uint64)
+    """Fill `spins[block, ...]` at random, and return the blocks' generators."""
+    generators, lane_keys = np.empty((len(rows), 2 * GENERATORS), np.uint64), np.empty(GENERATORS, np.uint64)
     for block in range(len(rows)):
-        for pair in range(PAIRS):
+        for pair in range(GENERATORS):
             chain = CHAIN_OF_LANE[2 * pair]
             lane_keys[pair] = subkey(keys[rows[block, chain]], np.uint64(indices[block, chain]))
-        a, b = seed_generator(load(lane_keys, 0, PAIRS))
+        a, b = seed_generator(load(lane_keys, 0, GENERATORS))
         words = spins[block].reshape(-1).view(np.uint32)
+        dither, a, b = next_dither(a, b)
         for word in range(0, len(words), WORDS):
-            bits, a, b = next_bits(a, b)
-            store(words, word, as_row(as_uniform(bits) < 0.5))
+            chance, a, b = next_chances(a, b, dither)
+            store(words, word, as_row(chance < 0.5))
         store(generators[block], 0, a)
-        store(generators[block], PAIRS, b)
+        store(generators[block], GENERATORS, b)
     return generators
 
 
@@ -61,15 +62,16 @@ def _swap(
     words: np.ndarray, coldness: np.ndarray, energies: np.ndarray, generator: np.ndarray, first: int
 ) -> None:
     """Offer to exchange the states of every other pair of temperatures (Okabe's even-odd scheme)."""
-    a, b = load(generator, 0, PAIRS), load(generator, PAIRS, PAIRS)
+    a, b = load(generator, 0, GENERATORS), load(generator, GENERATORS, GENERATORS)
     store(words[0], words.shape[1] - WORDS, splat(np.uint32(0xFFFFFFFF), WORDS))
     for hot in range(first, len(words) - 1, 2):
         hot_energy, cold_energy = load(energies[hot], 0, LANES), load(energies[hot + 1], 0, LANES)
         gap = load(coldness[hot + 1], 0, LANES) - load(coldness[hot], 0, LANES)
         gain = convert(gap * (cold_energy - hot_energy), np.float32)
         gain = where(gain < 0.0, where(gain > -LARGEST_POWER, gain, -LARGEST_POWER), 0.0)
-        bits, a, b = next_bits(a, b)
-        accepted = as_uniform(bits) < exp2(gain, 1.0)
+        dither, a, b = next_dither(a, b)
+        chance, a, b = next_chances(a, b, dither)
+        accepted = chance < exp2(gain, 1.0)
         store(energies[hot], 0, where(accepted, cold_energy, hot_energy))
         store(energies[hot + 1], 0, where(accepted, hot_energy, cold_energy))
         mask, lower, upper = as_row(accepted), words[hot], words[hot + 1]
@@ -79,7 +81,7 @@ def _swap(
             store(lower, word, below ^ differences)
             store(upper, word, above ^ differences)
     store(generator, 0, a)
-    store(generator, PAIRS, b)
+    store(generator, GENERATORS, b)
 
 
 @kernel

@@ -255,9 +255,8 @@ def _concatenate(builder: Any, parts: list[Any]) -> Any:
 
 
 @intrinsic
-def join(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """Four vectors, end to end."""
-    return Lanes(a.dtype, 4 * a.width)(a, b, c, d), lambda context, builder, _, args: _concatenate(
+def concatenate(typing: Any, a: Any, b: Any) -> Any:
+    return Lanes(a.dtype, 2 * a.width)(a, b), lambda context, builder, _, args: _concatenate(
         builder, list(args)
     )
 

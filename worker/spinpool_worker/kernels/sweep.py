@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spinpool_worker.kernels.block import BY_LANE, BY_TABLE, LANES, PAIRS, WORDS, Wiring, Workspace
+from spinpool_worker.kernels.block import BY_LANE, BY_TABLE, GENERATORS, LANES, WORDS, Wiring, Workspace
 from spinpool_worker.kernels.functions import exp2
 from spinpool_worker.kernels.jit import inline, leaf
 from spinpool_worker.kernels.lanes import (
     Index,
     Vector,
+    concatenate,
     convert,
     fma,
-    join,
     load,
     look_up,
     quarters,
@@ -28,8 +28,13 @@ _TERMS_PER_SUM = 128  # in float32, before it is added to a float64 total
 
 
 @inline
+def _join(first: Vector, second: Vector, third: Vector, fourth: Vector) -> Vector:
+    return concatenate(concatenate(first, second), concatenate(third, fourth))
+
+
+@inline
 def _spread(words: Vector) -> Vector:
-    return join(words, words >> 8, words >> 16, words >> 24)
+    return _join(words, words >> 8, words >> 16, words >> 24)
 
 
 @inline
@@ -47,10 +52,24 @@ def as_row(mask: Vector) -> Vector:
 
 
 @inline
-def as_uniform(bits: Vector) -> Vector:
-    """64 float32 numbers strictly between 0 and 1, from 32 x 64 random bits."""
-    from_one_to_two = reinterpret((reinterpret(bits, np.uint32) & 0x7FFFFF) | 0x3F800000, np.float32)
-    return from_one_to_two - (1.0 - 2.0**-24)
+def next_dither(a: Vector, b: Vector) -> tuple[Vector, Vector, Vector]:
+    """Float32 ones whose last seven bits are random, and the generators' next state."""
+    bits, a, b = next_bits(a, b)
+    return convert(bits >> 57, np.uint32) | 0x3F800000, a, b
+
+
+@inline
+def next_chances(a: Vector, b: Vector, dither: Vector) -> tuple[Vector, Vector, Vector]:
+    """64 numbers, uniform to 23 bits and strictly between 0 and 1, and the generators' next state.
+
+    The first 16 bits of each are fresh. The rest are a dither that serves a few spins, which halves the
+    cost and couples their draws only in events rarer than 2^-32.
+    """
+    bits, a, b = next_bits(a, b)
+    words = reinterpret(bits, np.uint32)
+    fresh = concatenate(words, (words << 16) | (words >> 16)) & 0x7FFF80
+    from_one_to_two = reinterpret(fresh | _join(dither, dither, dither, dither), np.float32)
+    return from_one_to_two - (1.0 - 2.0**-24), a, b
 
 
 @inline
@@ -136,13 +155,14 @@ def _update_run(
     a: Vector,
     b: Vector,
 ) -> tuple[Vector, Vector]:
+    dither, a, b = next_dither(a, b)
     for p in range(run[0], run[1]):
         field, at = load(space.fields, (p - run[0]) * LANES, LANES), p * WORDS
-        bits, a, b = next_bits(a, b)
+        chance, a, b = next_chances(a, b, dither)
         if redraws:
-            store(spins, at, _redraw(field, scale, bounded, as_uniform(bits)))
+            store(spins, at, _redraw(field, scale, bounded, chance))
         else:
-            store(spins, at, _try_flipping(load(spins, at, WORDS), field, scale, bounded, as_uniform(bits)))
+            store(spins, at, _try_flipping(load(spins, at, WORDS), field, scale, bounded, chance))
     return a, b
 
 
@@ -172,7 +192,7 @@ def _compile(bias: Callable[..., Vector], add: Callable[..., Vector]) -> tuple[C
         coldness: np.ndarray,
         generator: np.ndarray,
     ) -> None:
-        a, b = load(generator, 0, PAIRS), load(generator, PAIRS, PAIRS)
+        a, b = load(generator, 0, GENERATORS), load(generator, GENERATORS, GENERATORS)
         scale = convert(load(coldness, 0, LANES), np.float32) * (1.0 if redraws else -1.0)
         group = np.int64(0)
         for run in range(len(wiring.run_starts) - 1):
@@ -189,7 +209,7 @@ def _compile(bias: Callable[..., Vector], add: Callable[..., Vector]) -> tuple[C
             else:
                 a, b = _update_run(spins, space, (first, end), scale, False, False, a, b)
         store(generator, 0, a)
-        store(generator, PAIRS, b)
+        store(generator, GENERATORS, b)
 
     @leaf
     def energy(spins: np.ndarray, wiring: Wiring, space: Workspace, shares_h: bool, out: np.ndarray) -> None:

@@ -1,7 +1,7 @@
 """Chooses the temperatures for parallel tempering.
 
 A small population is cooled from infinite temperature. Each step is as long as it can be while the
-population's weights keep a set effective size, which is what makes about half of all swaps succeed.
+population's weights keep a set effective size, which is what makes about a third of all swaps succeed.
 Resampling keeps trapped chains from asking for steps that equilibrium does not need.
 """
 
@@ -19,8 +19,8 @@ from spinpool_worker.samplers.ensemble import VectorEnsemble, Window
 from spinpool_worker.samplers.task import Task
 
 MAX_TEMPERATURES = 256
-_EFFECTIVE_SHARE = 0.35
-_STEP = Window(4, 1, 4)
+_EFFECTIVE_SHARE = 0.2
+_STEP = Window(2, 1, 2)
 
 
 def find_ladders(task: Task) -> Generator[None, None, Floats]:
