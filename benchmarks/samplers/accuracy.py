@@ -10,7 +10,7 @@ from tests.support.in_process import sample
 from tests.support.laws import is_measurably_wrong
 from tests.support.problems import CRITICAL, CRITICAL_VALUES, easy_and_hard, ferromagnet
 
-READS = 10_000
+READS = 4000
 RUNS = {
     "`gibbs`": ("gibbs", {"best_effort": True, "max_sweeps": 2**14}),
     "`gibbs`, 40 sweeps": ("gibbs", {"num_sweeps": 40}),

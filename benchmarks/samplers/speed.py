@@ -13,7 +13,7 @@ from dwave.graphs import pegasus_graph
 from benchmarks.common import in_process, interleaved, one_core, pool_with, print_table, spin_glass
 from spinpool import graphs
 
-READS = 256
+READS = 1024
 OUR_UPDATES, PEER_UPDATES = 4e9, 3e7  # about a second, and half of one
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 
@@ -47,7 +47,7 @@ def measure(with_others: bool) -> dict[str, dict[str, float]]:
                     peer_sweeps = int(PEER_UPDATES / reads / size)
                     calls[name], updates[name] = make(problem, reads, peer_sweeps), reads * peer_sweeps * size
                     calls[name]()  # any threads that it starts stay on this core
-            times[graph] = {name: 1e9 * s / updates[name] for name, s in interleaved(calls, rounds=7).items()}
+            times[graph] = {name: 1e9 * s / updates[name] for name, s in interleaved(calls, rounds=9).items()}
     return times
 
 
