@@ -21,6 +21,7 @@ class Options(StrictModel):
     time_limit: float | None = Field(
         default=None,
         gt=0,
+        le=1e9,
         description="Seconds. Monte Carlo and `anneal` return what they have; exact samplers fail.",
     )
 
