@@ -6,7 +6,8 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY client client
 COPY server server
 COPY worker worker
-RUN pip install --no-cache-dir --constraint constraints.txt ".[server,worker]"
+ARG EXTRAS=server,worker
+RUN pip install --no-cache-dir --constraint constraints.txt ".[${EXTRAS}]"
 
 USER 10001
 WORKDIR /home/spinpool

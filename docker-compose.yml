@@ -67,11 +67,29 @@ services:
     deploy:
       replicas: ${SPINPOOL_WORKERS:-2}
     stop_grace_period: 30s
-    healthcheck:
+    healthcheck: &worker-health
       test: ["CMD", "spinpool", "worker", "--check"]
       interval: 15s
       timeout: 10s
       start_period: 120s
+
+  # docker compose --profile qpu up. No other service gets the D-Wave token.
+  qpu:
+    <<: *spinpool
+    profiles: [qpu]
+    build:
+      context: .
+      args:
+        EXTRAS: qpu
+    command: ["spinpool", "worker", "--qpu"]
+    environment:
+      SPINPOOL_REDIS_URL: *redis-url
+      SPINPOOL_QPU_BETA:
+      DWAVE_API_TOKEN:
+      DWAVE_API_SOLVER:
+      DWAVE_API_REGION:
+    stop_grace_period: 30s
+    healthcheck: *worker-health
 
 volumes:
   data:

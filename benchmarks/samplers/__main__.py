@@ -1,9 +1,12 @@
 import argparse
 
 from benchmarks.common import processor
-from benchmarks.samplers import accuracy, exact, plot, scaling, speed, time_to_error
+from benchmarks.samplers import accuracy, emulator, exact, plot, scaling, speed, time_to_error
 
-PARTS = {part.__name__.rpartition(".")[2]: part for part in (speed, exact, time_to_error, accuracy, scaling)}
+PARTS = {
+    part.__name__.rpartition(".")[2]: part
+    for part in (speed, exact, time_to_error, accuracy, scaling, emulator)
+}
 
 parser = argparse.ArgumentParser(description="Prints the tables of docs/benchmarks.md.")
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all of them by default")

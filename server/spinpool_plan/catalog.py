@@ -6,12 +6,21 @@ from spinpool.contract import limits
 from spinpool.contract.result import Guarantee, SamplerInfo
 from spinpool_plan import effort
 from spinpool_plan.elimination import MAX_ENTRIES, MAX_WIDTH
-from spinpool_plan.options import AutoOptions, ExactOptions, MonteCarloOptions, Options, SweepOptions
+from spinpool_plan.options import (
+    AutoOptions,
+    EmulatorOptions,
+    ExactOptions,
+    MonteCarloOptions,
+    Options,
+    QpuOptions,
+    SweepOptions,
+)
 
-CPU = "cpu"
+CPU, QPU = "cpu", "qpu"
 AUTO_EXACT_ENTRIES = 2**31  # over all rows; a few seconds of work
 # Beyond this, float64 rounding in a sum with such a coupling shows in the probabilities.
 MAX_SCALED_COUPLING = 1e13
+MAX_TRANSVERSE_RATE = 100
 _SHARED_LIMITS = {
     "variables": limits.MAX_VARIABLES,
     "edges": limits.MAX_EDGES,
@@ -73,6 +82,14 @@ SAMPLERS = {
         _monte_carlo("neal", "D-Wave's neal, with Gibbs updates at `beta`."),
         SamplerSpec(
             "anneal", "heuristic", "A search for low energies; ignores `beta`.", SweepOptions, _CHAINS
+        ),
+        SamplerSpec("qpu", "hardware", "A D-Wave QPU. It never falls back to software.", QpuOptions, {}, QPU),
+        SamplerSpec(
+            "emulator",
+            "emulated",
+            "A stand-in for annealing hardware, which warps its parameters and may have a transverse field.",
+            EmulatorOptions,
+            _CHAINS | {"beta_x_gamma": MAX_TRANSVERSE_RATE},
         ),
     )
 }

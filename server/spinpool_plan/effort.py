@@ -11,7 +11,7 @@ WITNESSES = 32  # chains from random starts that a row needs for a verdict
 MAX_CHAIN_BYTES = 2**30
 
 # Default budgets, as spin updates over the whole job. They are turned into sweeps before the job starts.
-UPDATE_BUDGETS = {"gibbs": 2**36, "tempering": 2**36, "neal": 2**31}
+UPDATE_BUDGETS = {"gibbs": 2**36, "tempering": 2**36, "neal": 2**31, "path-integral": 2**28}
 MIN_BUDGET_SWEEPS, MAX_BUDGET_SWEEPS = 2**9, 2**18
 
 
@@ -22,22 +22,31 @@ class Effort:
     chains: int
     reads_per_chain: int = 1
 
-    def bytes_needed(self, rows: int, size: int, temperatures: int = 1) -> int:
+    def bytes_needed(self, rows: int, size: int, temperatures: int = 1, spin_bytes: int = 1) -> int:
         lanes = math.ceil(rows * self.chains / LANES) * LANES
-        return lanes * (size * (temperatures + self.reads_per_chain) + 8 * SNAPSHOTS * temperatures)
+        return lanes * (
+            size * (spin_bytes * temperatures + self.reads_per_chain) + 8 * SNAPSHOTS * temperatures
+        )
+
+
+def worldline_room(rate: float) -> int:
+    """The cuts that a path-integral worldline has room for; it averages at most twice beta Gamma."""
+    return math.ceil(2 * rate + 14 * math.sqrt(rate) + 14)
 
 
 def choose_effort(sampler: str, options: SweepOptions, rows: int, reads: int) -> Effort:
     if sampler == "anneal":
         return Effort(reads)
     adaptive = options.num_sweeps is None
-    fewest = 1 if sampler == "neal" else LANES // rows  # lanes that would be idle cost nothing
+    fewest = (
+        1 if sampler in ("neal", "path-integral") else LANES // rows
+    )  # lanes that would be idle cost nothing
     if adaptive or sampler == "tempering":
         fewest = max(WITNESSES, 2 * LANES // rows if adaptive else fewest)
     if options.initial_states is not None:
         return Effort(max(reads + WITNESSES * (adaptive or reads >= WITNESSES), fewest))
     # A chain that passes the diagnostics has forgotten itself many times over, so it can give several reads.
-    if options.time_limit is not None or (options.num_sweeps or math.inf) < 4 * SNAPSHOTS:
+    if options.time_limit is not None or (options.num_sweeps or math.inf) < 6 * SNAPSHOTS:
         spread = 1
     elif sampler == "tempering":
         spread = 8

@@ -1,12 +1,15 @@
 """The options that samplers take."""
 
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from spinpool.contract.arrays import Scalars, States
+from spinpool.contract.errors import InvalidRequest
 from spinpool.contract.strict import StrictModel
+from spinpool_plan.warps import PRESETS, AnyWarp, Size
 
+_SchedulePoint = Annotated[list[Annotated[float, Field(ge=0, le=1e9)]], Field(min_length=2, max_length=2)]
 Sweeps = Annotated[int, Field(ge=1, le=10**12)]
 
 
@@ -46,3 +49,42 @@ class MonteCarloOptions(SweepOptions):
 
 class AutoOptions(MonteCarloOptions, ExactOptions):
     """Those of Monte Carlo do nothing when an exact sampler is chosen."""
+
+
+class EmulatorOptions(MonteCarloOptions):
+    """Those of Monte Carlo do nothing where the warped problem is sampled exactly."""
+
+    warp: AnyWarp = Field(
+        default_factory=lambda: PRESETS["harsh"],
+        description="A preset (`harsh` by default); a multiple of `harsh`, where 0 is ideal; or each size.",
+    )
+    gamma: float = Field(default=0, ge=0, le=1e100, description="The transverse field.")
+    drift: Size = Field(default=0, description="The spread of offsets that are new in every job.")
+    readout_noise: float = Field(default=0, ge=0, le=0.5, description="The chance of misreading a spin.")
+
+    def transverse_rate(self, beta: float) -> float:
+        """Gamma times the device's true beta."""
+        return self.gamma * beta * self.warp.beta
+
+
+class QpuOptions(Options):
+    out_of_range: Literal["refuse", "clip", "scale"] = Field(
+        default="refuse", description="What to do with terms that the device cannot take."
+    )
+    annealing_time: float | None = Field(default=None, gt=0, le=1e9, description="In microseconds.")
+    anneal_schedule: Annotated[list[_SchedulePoint], Field(min_length=2, max_length=1000)] | None = Field(
+        default=None, description="[microseconds, anneal fraction] points of a forward anneal."
+    )
+    num_spin_reversal_transforms: int = Field(
+        default=0, ge=0, le=10_000, description="Splits the reads over this many random gauges."
+    )
+    chain_strength: float = Field(default=1, gt=0, le=1, description="As a share of the strongest coupling.")
+    tile: int | None = Field(default=None, ge=0, le=10_000, description="Runs every row on this one tile.")
+
+    @model_validator(mode="after")
+    def _check_schedule(self) -> Self:
+        if self.anneal_schedule and self.annealing_time:
+            raise InvalidRequest("give it or `annealing_time`, not both", field="anneal_schedule")
+        if self.anneal_schedule and self.anneal_schedule[0] != [0, 0]:
+            raise InvalidRequest("must start at [0, 0]", field="anneal_schedule")
+        return self

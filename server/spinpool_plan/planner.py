@@ -9,13 +9,19 @@ from spinpool.contract.errors import InvalidRequest, TooLarge
 from spinpool.contract.problem import Problem, check_size
 from spinpool.contract.request import JobRequest
 from spinpool.contract.strict import unknown_name
-from spinpool_plan.catalog import AUTO_EXACT_ENTRIES, MAX_SCALED_COUPLING, SAMPLERS, SamplerSpec
+from spinpool_plan.catalog import (
+    AUTO_EXACT_ENTRIES,
+    MAX_SCALED_COUPLING,
+    MAX_TRANSVERSE_RATE,
+    SAMPLERS,
+    SamplerSpec,
+)
 from spinpool_plan.clamping import Clamped, clamp, require_values
-from spinpool_plan.effort import MAX_CHAIN_BYTES, choose_effort
+from spinpool_plan.effort import MAX_CHAIN_BYTES, choose_effort, worldline_room
 from spinpool_plan.elimination import why_too_wide
 from spinpool_plan.exact_cost import entries_per_row
 from spinpool_plan.graph import Graph, graph_of, known_graph
-from spinpool_plan.options import ExactOptions, MonteCarloOptions, Options, SweepOptions
+from spinpool_plan.options import EmulatorOptions, ExactOptions, MonteCarloOptions, Options, SweepOptions
 from spinpool_plan.paths import Obstacle, find_paths
 
 _LARGEST_SEARCHED_GRAPH = 200_000  # beyond it, the search for an order alone is over `auto`'s budget
@@ -27,6 +33,7 @@ class Plan:
 
     request: JobRequest
     sampler: SamplerSpec
+    engine: str  # what draws the samples: the sampler itself, or what the emulator hands its problem to
     options: Options
     problem: Problem
     graph: Graph
@@ -45,8 +52,12 @@ class Plan:
         return 1000 + self.problem.num_rows * (16 + self.request.num_reads * per_read + moments)
 
 
+def _is_set(option: object) -> bool:
+    return not isinstance(option, int | float) or bool(option)
+
+
 def _kind(request: JobRequest) -> tuple[str, ...]:
-    return (request.sampler, *sorted(request.options))
+    return (request.sampler, *sorted(name for name, value in request.options.items() if _is_set(value)))
 
 
 def is_quick_to_plan(request: JobRequest) -> bool:
@@ -55,7 +66,14 @@ def is_quick_to_plan(request: JobRequest) -> bool:
     return graph is not None and _kind(request) in graph.planned_for and "clamp" not in request.options
 
 
-def _choose(options: Options, problem: Problem, graph: Graph) -> str:
+def _choose(request: JobRequest, options: Options, problem: Problem, graph: Graph) -> str:
+    if request.sampler not in ("auto", "emulator"):
+        return request.sampler
+    if isinstance(options, EmulatorOptions) and (rate := options.transverse_rate(request.beta)):
+        if rate > MAX_TRANSVERSE_RATE:
+            cause = f"beta times gamma is {rate:g}, over the limit of {MAX_TRANSVERSE_RATE}"
+            raise InvalidRequest(cause, field="options.gamma")
+        return "path-integral"
     if isinstance(options, ExactOptions) and options.marginals:
         return "exact"
     if not isinstance(find_paths(graph), Obstacle):
@@ -77,8 +95,8 @@ def _check_graph(plan: Plan) -> None:
 
 
 def _check_resolution(plan: Plan) -> None:
-    name, problem = plan.sampler.name, plan.problem
-    if name == "anneal" or (name == "chain" and problem.vartype == "SPIN") or not problem.J.size:
+    name, problem = plan.engine, plan.problem
+    if name in ("anneal", "qpu") or (name == "chain" and problem.vartype == "SPIN") or not problem.J.size:
         return
     if (largest := plan.request.beta * np.abs(problem.J).max()) > MAX_SCALED_COUPLING:
         raise InvalidRequest(
@@ -105,9 +123,13 @@ def _check_chains(plan: Plan, options: SweepOptions) -> None:
                 f"shape {states.shape} does not broadcast to the samples' {wanted}", field=field
             )
         require_values(states, problem.vartype, field)
-    if plan.sampler.guarantee != "exact":
-        effort = choose_effort(plan.sampler.name, options, problem.num_rows, reads)
-        if (needed := effort.bytes_needed(problem.num_rows, plan.graph.size)) > MAX_CHAIN_BYTES:
+    if plan.engine not in ("chain", "exact"):
+        effort = choose_effort(plan.engine, options, problem.num_rows, reads)
+        rate = options.transverse_rate(plan.request.beta) if isinstance(options, EmulatorOptions) else 0
+        spin_bytes = 3 + 8 * worldline_room(rate) if rate else 1
+        if (
+            needed := effort.bytes_needed(problem.num_rows, plan.graph.size, 1, spin_bytes)
+        ) > MAX_CHAIN_BYTES:
             raise TooLarge(
                 f"{effort.chains} chains for each row need {needed:,} bytes, over the limit of "
                 f"{MAX_CHAIN_BYTES:,}; split the job, or fix the effort with `num_sweeps`",
@@ -124,8 +146,16 @@ def make_plan(request: JobRequest) -> Plan:
     problem = clamped.problem if clamped else request.target
     request.check_result_size(problem.num_rows)
     graph = graph_of(problem.num_variables, problem.edges)
-    name = _choose(options, problem, graph) if request.sampler == "auto" else request.sampler
-    plan = Plan(request, SAMPLERS[name], options, problem, graph, clamped)
+    engine = _choose(request, options, problem, graph)
+    plan = Plan(
+        request,
+        SAMPLERS[engine if request.sampler == "auto" else request.sampler],
+        engine,
+        options,
+        problem,
+        graph,
+        clamped,
+    )
 
     _check_graph(plan)
     _check_resolution(plan)

@@ -17,10 +17,10 @@ _SMALL_RESULT_BYTES = 20_000
 _TOO_LARGE = f"is over the limit of {MAX_BODY_BYTES // 2**20} MiB; split the job"
 
 
-async def read_body(request: Request) -> bytes:
+async def read_body(request: Request, may_be: str = "identity") -> bytes:
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
         raise TooLarge(_TOO_LARGE, field="body")
-    if request.headers.get("content-encoding", "identity") != "identity":
+    if request.headers.get("content-encoding", "identity") not in ("identity", may_be):
         raise InvalidRequest("compressed bodies are not accepted", field="Content-Encoding")
     chunks, size = [], 0
     async for chunk in request.stream():

@@ -128,7 +128,8 @@ class JobStore:
         match reply:
             case b"no-worker":
                 cause = f"no worker has served {job.sampler!r} in the last minute"
-                raise NoWorker(f"{cause}; start one with `spinpool worker`", field="sampler")
+                command = "spinpool worker --qpu" if job.worker_class == "qpu" else "spinpool worker"
+                raise NoWorker(f"{cause}; start one with `{command}`", field="sampler")
             case b"too-large":
                 raise TooLarge(f"this job alone needs more than {allowance}; split it")
             case b"full":

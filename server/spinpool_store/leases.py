@@ -13,6 +13,7 @@ from rq.serializers import JSONSerializer
 
 from spinpool.contract.errors import JobFailed
 from spinpool_store.connection import connect, ended_channel, translated_errors
+from spinpool_store.journal import JobJournal
 from spinpool_store.scripts import Scripts, stored_error
 
 MAX_ATTEMPTS = 4
@@ -36,6 +37,7 @@ class Lease:
     payload: bytes
     seed: int
     queued_seconds: float
+    journal: JobJournal
     started: float = field(default_factory=time.monotonic)
     started_cpu: float = field(default_factory=time.process_time)
     # Set when the job is cancelled, has passed to another worker, or has to be handed back.
@@ -71,7 +73,7 @@ class LeaseStore:
         job_id, seed, queued_seconds, payload, rq_hash = reply
         job = LeasedJob(job_id.decode(), self.connection, JSONSerializer)
         job.restore(dict(zip(rq_hash[::2], rq_hash[1::2], strict=True)))
-        job.lease = Lease(payload, int(seed), float(queued_seconds))
+        job.lease = Lease(payload, int(seed), float(queued_seconds), JobJournal(self._scripts, job.id))
         return job
 
     def beat(self, job: LeasedJob | None) -> bool:

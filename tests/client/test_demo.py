@@ -27,3 +27,8 @@ def test_the_demo_beats_its_baselines_and_saves_the_machine_that_did(tmp_path):
     restored = 1 / (1 + np.exp(-(drawn.samples[:, 0] @ W.T + np.diag(L))))
     assert (len(edges), saved["format_version"]) == (127, 1)
     assert ((restored - clean) ** 2).mean() == pytest.approx(report["test_error"], abs=0.002)
+
+
+def test_the_demo_trains_through_the_emulators_warp(tmp_path):
+    ran = run_command("demo", "--out", tmp_path, "--json", "--sampler", "emulator", check=True)
+    assert json.loads(ran.stdout)["test_error"] <= 0.06

@@ -142,6 +142,7 @@ def test_samplers_are_listed_with_their_workers(rest):
     listed = {sampler["name"]: sampler for sampler in rest.get("/v1/samplers").json()}
     assert listed.keys() == SAMPLERS.keys()
     assert (listed["chain"]["guarantee"], listed["chain"]["workers"]) == ("exact", 1)
+    assert listed["qpu"]["workers"] == 0
     assert "num_sweeps" in listed["neal"]["options"]
 
 

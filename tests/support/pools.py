@@ -130,9 +130,9 @@ class Parts:
         wait_until(lambda: is_healthy(self.url))
         return process
 
-    def start_worker(self):
+    def start_worker(self, *words, **options):
         before = set(self.redis.hkeys("spinpool:workers"))
-        process = self.start([*SPINPOOL, "worker"])
+        process = self.start([*SPINPOOL, "worker", *words], **options)
         wait_until(lambda: set(self.redis.hkeys("spinpool:workers")) - before)
         return process
 

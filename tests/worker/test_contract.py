@@ -10,7 +10,7 @@ from tests.support import in_process
 from tests.support.laws import energy, law
 
 READS = 20_000
-BOLTZMANN = [name for name, spec in SAMPLERS.items() if spec.guarantee in (None, "exact", "mcmc")]
+BOLTZMANN = [name for name, spec in SAMPLERS.items() if spec.guarantee in (None, "exact", "mcmc", "emulated")]
 
 rng = np.random.default_rng(0)
 COMPLETE = list(itertools.combinations(range(6), 2))
@@ -42,9 +42,14 @@ PROBLEMS = ON_PATHS | WITH_LOOPS
 CASES = [(name, case) for name in BOLTZMANN for case in (ON_PATHS if name == "chain" else PROBLEMS)]
 
 
+def sample_with(*terms, sampler, **settings):
+    options = {"warp": 0} if sampler == "emulator" else {}
+    return in_process.sample(*terms, sampler=sampler, options=options, **settings)
+
+
 @pytest.fixture(params=BOLTZMANN)
 def sample(request):
-    return lambda *terms, **settings: in_process.sample(*terms, sampler=request.param, **settings)
+    return lambda *terms, **settings: sample_with(*terms, sampler=request.param, **settings)
 
 
 @pytest.mark.parametrize("beta", [0.7, 1.0])
@@ -53,7 +58,7 @@ def test_only_the_true_temperature_passes(sampler, case, beta):
     problem = PROBLEMS[case]
     truth = law(**problem, beta=beta)
     for factor in (1.0, 0.85, 1.15):
-        result = in_process.sample(**problem, sampler=sampler, beta=factor * beta, num_reads=READS, seed=7)
+        result = sample_with(**problem, sampler=sampler, beta=factor * beta, num_reads=READS, seed=7)
         assert truth.fits(result.samples) == (factor == 1.0)
 
 
@@ -61,7 +66,7 @@ def test_only_the_true_temperature_passes(sampler, case, beta):
 def test_energies_and_ln_z_are_those_of_the_problem(sampler, case):
     problem = PROBLEMS[case]
     for reads in (3, 50):
-        result = in_process.sample(**problem, sampler=sampler, beta=0.8, num_reads=reads)
+        result = sample_with(**problem, sampler=sampler, beta=0.8, num_reads=reads)
         assert set(result.samples.flat) <= ({0, 1} if problem.get("vartype") else {-1, 1})
         np.testing.assert_allclose(result.energies, energy(result.samples, **problem), atol=1e-12)
     assert result.guarantee == SAMPLERS[result.sampler].guarantee

@@ -9,6 +9,10 @@ from spinpool.contract.errors import NoWorker
 
 
 def worker(
+    qpu: Annotated[
+        bool,
+        typer.Option("--qpu", help="Serve `qpu` jobs, with D-Wave's usual configuration, and no others."),
+    ] = False,
     check: Annotated[
         bool, typer.Option("--check", help="Only test that a worker on this host is in touch with the pool.")
     ] = False,
@@ -26,5 +30,5 @@ def worker(
         from spinpool_worker.service import serve
 
     start_logging()
-    if not serve(settings):
+    if not serve(settings, qpu):
         raise typer.Exit(1)

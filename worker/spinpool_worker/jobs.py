@@ -28,7 +28,7 @@ def run() -> bytes | None:
 
     request = JobRequest.parse(unpack(lease.payload) | {"seed": lease.seed})
     try:
-        result = run_to_end(make_plan(request), check)
+        result = run_to_end(make_plan(request), check, lease.journal)
     except _LetGo:
         return None
     result.timing.update(queued=lease.queued_seconds, running=lease.age)

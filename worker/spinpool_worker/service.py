@@ -7,8 +7,9 @@ import uuid
 import numpy as np
 
 from spinpool import graphs
+from spinpool.console import needs_extra
 from spinpool.contract.request import JobRequest
-from spinpool_plan.catalog import CPU
+from spinpool_plan.catalog import CPU, QPU, SAMPLERS
 from spinpool_plan.planner import make_plan
 from spinpool_store.connection import check_store
 from spinpool_store.leases import LeaseStore
@@ -20,26 +21,37 @@ from spinpool_worker.settings import WorkerSettings
 log = logging.getLogger(__name__)
 
 
+def _served_by(worker_class: str) -> list[str]:
+    return [name for name, spec in SAMPLERS.items() if spec.worker_class == worker_class]
+
+
 def _warm_up() -> None:
     """Compile and import now, so that no job waits for it."""
     chain = {"h": [0.1, 0.2], "edges": [[0, 1]], "J": [0.3]}
     edges = graphs.chimera(4)
     chimera = {"h": np.zeros(128), "edges": edges, "J": np.ones(len(edges))}
-    jobs = [*((name, chain) for name in samplers.RUNS), ("exact", chimera)]
+    jobs: list[dict[str, object]] = [{"sampler": name, "problem": chain} for name in _served_by(CPU)]
+    jobs.append({"sampler": "exact", "problem": chimera})
+    jobs.append({"sampler": "emulator", "problem": chain, "options": {"gamma": 1, "readout_noise": 0.1}})
     random.shuffle(jobs)  # workers that start together fill different parts of the cache
-    for name, problem in jobs:
-        samplers.run_to_end(make_plan(JobRequest.parse({"problem": problem, "sampler": name, "seed": 0})))
+    for job in jobs:
+        samplers.run_to_end(make_plan(JobRequest.parse(job | {"seed": 0})))
 
 
-def serve(settings: WorkerSettings) -> bool:
+def serve(settings: WorkerSettings, qpu: bool) -> bool:
     """Run jobs until SIGINT or SIGTERM. False means that the loop broke instead."""
     url = settings.redis_url.get_secret_value()
     check_store(url, patience=30)
     threads.count = settings.threads
-    if settings.warm_up:
+    if qpu:
+        with needs_extra("qpu"):
+            from spinpool_worker.samplers.qpu import device
+        device.current = device.Device(settings.qpu_beta)
+    elif settings.warm_up:
         _warm_up()
-    store = LeaseStore(url, uuid.uuid4().hex, CPU, list(samplers.RUNS))
+    worker_class = QPU if qpu else CPU
+    store = LeaseStore(url, uuid.uuid4().hex, worker_class, _served_by(worker_class))
     worker = LeasedWorker(store, settings.drain_seconds)
-    log.info("worker %s serves %s", store.name, ", ".join(samplers.RUNS))
+    log.info("worker %s serves %s", store.name, ", ".join(_served_by(worker_class)))
     worker.work()
     return worker.was_asked_to_stop

@@ -21,6 +21,7 @@ from spinpool_store.connection import check_store
 # -P: a file in the working directory must not stand in for a library.
 _SPINPOOL = [sys.executable, "-P", "-m", "spinpool"]
 _DRAIN_SECONDS = 2
+_SECRETS = ("SPINPOOL_TOKEN", "DWAVE_API_TOKEN")  # not for every part to see
 
 
 class _Stopped(Exception):
@@ -100,14 +101,15 @@ def run_pool(
             stack.enter_context(data_dir.announced(url, token))
         if redis_url:
             check_store(redis_url)
+            shown_redis = "as given"  # it may hold a password
         else:
-            redis_url = _start_redis(stack, supervisor, folder / "redis")
+            shown_redis = redis_url = _start_redis(stack, supervisor, folder / "redis")
 
         env = {
             "SPINPOOL_DRAIN_SECONDS": str(0 if temporary else _DRAIN_SECONDS),
             "SPINPOOL_WARM_UP": str(not temporary),
             "SPINPOOL_LOG_LEVEL": "WARNING",
-            **{name: value for name, value in os.environ.items() if name != "SPINPOOL_TOKEN"},
+            **{name: value for name, value in os.environ.items() if name not in _SECRETS},
             "SPINPOOL_REDIS_URL": redis_url,
         }
         server_env = env | {"SPINPOOL_TOKEN": token, "SPINPOOL_EXPECTED_WORKERS": str(workers)}
@@ -123,7 +125,8 @@ def run_pool(
             supervisor.start_up(lambda: _is_healthy(http), "its message is above")
         banner = (
             f"spinpool is ready at {url} with {workers} worker{'s' * (workers != 1)}. Ctrl-C stops it.\n"
-            f"  API docs  {url}/docs\n  token     {token_source}\n  data      {folder}"
+            f"  API docs  {url}/docs\n  token     {token_source}\n  data      {folder}\n"
+            f"  Redis     {shown_redis}"
         )
         print(url if temporary else banner, flush=True)
         supervisor.keep_running()

@@ -81,7 +81,7 @@ local function end_job(job, status, outcome, channel)
     leave_waiting_if_empty(job.class, job.user)
   end
   redis.call('ZREM', key('leases'), job.id)
-  redis.call('DEL', key('payload', job.id), 'rq:job:' .. job.id)
+  redis.call('DEL', key('payload', job.id), key('notes', job.id), 'rq:job:' .. job.id)
   local changes = {status = status, ended = stamp(now), expires = stamp(now + tonumber(job.keep))}
   if status == 'done' then redis.call('SET', key('result', job.id), outcome) else changes.error = outcome end
   update(job, changes)

@@ -16,6 +16,7 @@ LANES = 64
 WORDS = LANES // 4
 GENERATORS = LANES // 4  # four lanes share each 64-bit random number
 LONGEST_RUN = 16
+GROUP = 3  # neighbours that one look-up adds; its table has 8 entries
 CHAIN_OF_LANE = np.arange(LANES).reshape(WORDS, 4).T.ravel()
 
 # How a block sums its fields.
@@ -86,16 +87,16 @@ def wire(size: int, edges: np.ndarray) -> Wiring:
 
     group_starts = np.zeros(size + 1, np.uint32)
     for p in range(size):
-        group_starts[p + 1] = group_starts[p] + max((degrees[order[p] + 1] + 2) // 3, 1)
-    neighbours = np.zeros((group_starts[size], 3), np.uint32)
-    group_edges = np.full((group_starts[size], 3), -1)
+        group_starts[p + 1] = group_starts[p] + max((degrees[order[p] + 1] + GROUP - 1) // GROUP, 1)
+    neighbours = np.zeros((group_starts[size], GROUP), np.uint32)
+    group_edges = np.full((group_starts[size], GROUP), -1)
     is_last = np.zeros(group_starts[size], np.bool_)
     for p in range(size):
         is_last[group_starts[p + 1] - 1] = True
         for i in range(degrees[order[p] + 1]):
-            edge, group = incident[starts[order[p]] + i], group_starts[p] + i // 3
-            neighbours[group, i % 3] = WORDS * place[edges[edge, 0] + edges[edge, 1] - order[p]]
-            group_edges[group, i % 3] = edge
+            edge, group = incident[starts[order[p]] + i], group_starts[p] + i // GROUP
+            neighbours[group, i % GROUP] = WORDS * place[edges[edge, 0] + edges[edge, 1] - order[p]]
+            group_edges[group, i % GROUP] = edge
     run_starts, runs = np.zeros(size + 1, np.uint32), 0
     for p in range(1, size + 1):
         if p == size or p - run_starts[runs] == LONGEST_RUN or colours[order[p]] != colours[order[p - 1]]:

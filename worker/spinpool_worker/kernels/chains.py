@@ -113,6 +113,8 @@ def run_chains(
     """
     start, spacing, snapshots = window
     temperatures = chains.spins.shape[1]
+    # A nearly free spin flips on every sweep. Seen an even number of sweeps apart, it would look stuck.
+    redraws_to_look = spacing % 2 == 0 or chains.kept.shape[1] > 0
     energies = np.empty((temperatures, LANES))
     for block in range(blocks[0], blocks[1]):
         how = load_terms(wiring, terms, chains.rows[block], space)
@@ -120,7 +122,11 @@ def run_chains(
         coldness, generator = chains.coldness[block], chains.generators[block]
         for done in range(sweeps[0] + 1, sweeps[1] + 1):
             is_snapshot = done > start and (done - start) % spacing == 0
-            redraws = is_snapshot or done % _REDRAW_EVERY == 1 or done == start + spacing * snapshots
+            redraws = (
+                (is_snapshot and redraws_to_look)
+                or done % _REDRAW_EVERY == 1
+                or done == start + spacing * snapshots
+            )
             for level in range(temperatures):
                 sweep(words[level], wiring, space, how, bounded, redraws, coldness[level], generator)
                 if is_snapshot or temperatures > 1:

@@ -4,7 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spinpool_worker.kernels.block import BY_LANE, BY_TABLE, GENERATORS, LANES, WORDS, Wiring, Workspace
+from spinpool_worker.kernels.block import (
+    BY_LANE,
+    BY_TABLE,
+    GENERATORS,
+    GROUP,
+    LANES,
+    WORDS,
+    Wiring,
+    Workspace,
+)
 from spinpool_worker.kernels.functions import exp2
 from spinpool_worker.kernels.jit import inline, leaf
 from spinpool_worker.kernels.lanes import (
@@ -84,7 +93,7 @@ def _precise_bias(space: Workspace, shares_h: bool, p: Index) -> Vector:
 
 @inline
 def _neighbour(wiring: Wiring, group: int, i: int) -> int:
-    return wiring.neighbours[np.uint64(3 * np.int64(group) + i)]
+    return wiring.neighbours[np.uint64(GROUP * np.int64(group) + i)]
 
 
 @inline
@@ -97,7 +106,7 @@ def _add_by_table(field: Vector, spins: np.ndarray, wiring: Wiring, space: Works
 
 @inline
 def _add_by_lane(field: Vector, spins: np.ndarray, wiring: Wiring, space: Workspace, group: int) -> Vector:
-    for i in range(3):
+    for i in range(GROUP):
         if wiring.edges[group, i] >= 0:
             coupling = load(space.lane_J, wiring.edges[group, i] * LANES, LANES)
             field = where(is_up(spins, _neighbour(wiring, group, i)), field + coupling, field - coupling)
@@ -106,7 +115,7 @@ def _add_by_lane(field: Vector, spins: np.ndarray, wiring: Wiring, space: Worksp
 
 @inline
 def _add_precisely(field: Vector, spins: np.ndarray, wiring: Wiring, space: Workspace, group: int) -> Vector:
-    for i in range(3):
+    for i in range(GROUP):
         if wiring.edges[group, i] >= 0:
             coupling = space.precise_J[wiring.edges[group, i]]
             field = where(is_up(spins, _neighbour(wiring, group, i)), field + coupling, field - coupling)

@@ -10,7 +10,7 @@ from spinpool.contract.result import Result
 from spinpool_plan.planner import Plan
 from spinpool_worker.samplers.assemble import assemble
 from spinpool_worker.samplers.base import Run
-from spinpool_worker.samplers.task import make_task
+from spinpool_worker.samplers.task import Journal, make_task
 
 # Imported on first use: Ocean alone takes longer to load than a small pool takes to start.
 RUNS = {
@@ -21,17 +21,18 @@ RUNS = {
     "tempering": "tempering:TemperingRun",
     "neal": "neal:NealRun",
     "anneal": "anneal:AnnealRun",
+    "qpu": "qpu.run:QpuRun",
+    "emulator": "emulator:EmulatorRun",
 }
 
 
 @cache
-def _run_class(name: str) -> type[Run]:
-    return resolve_name(f"{__name__}.{RUNS[name]}")
+def run_class(name: str, *, may_escalate: bool) -> type[Run]:
+    return resolve_name(f"{__name__}.{RUNS['auto' if may_escalate and name == 'gibbs' else name]}")
 
 
-def init(plan: Plan) -> Run:
-    may_escalate = plan.request.sampler == "auto" and plan.sampler.name == "gibbs"
-    return _run_class("auto" if may_escalate else plan.sampler.name)(make_task(plan))
+def init(plan: Plan, journal: Journal | None = None) -> Run:
+    return run_class(plan.sampler.name, may_escalate=plan.request.sampler == "auto")(make_task(plan, journal))
 
 
 def advance(run: Run) -> bool:
@@ -43,9 +44,11 @@ def finish(run: Run) -> Result:
     return assemble(run.task, run.draws())
 
 
-def run_to_end(plan: Plan, between_slices: Callable[[], None] = lambda: None) -> Result:
+def run_to_end(
+    plan: Plan, between_slices: Callable[[], None] = lambda: None, journal: Journal | None = None
+) -> Result:
     """The job loop. `between_slices` may raise to end it."""
-    run, deadline = init(plan), None
+    run, deadline = init(plan, journal), None
     while advance(run):
         between_slices()
         # The clock starts after the first slice, which may have had to compile a kernel.

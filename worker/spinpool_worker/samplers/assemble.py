@@ -88,4 +88,5 @@ def assemble(task: Task, draws: Draws) -> Result:
         beta=plan.request.beta,
         seed=plan.request.seed,
         diagnostics=draws.diagnostics,
+        timing=draws.timing,
     )

@@ -23,6 +23,7 @@ class Draws:
     log_z_error: Floats | None = None
     moments: tuple[Floats, Floats] | None = None  # the means of each spin and of each edge's product
     diagnostics: dict[str, Any] = field(default_factory=dict)
+    timing: dict[str, float] = field(default_factory=dict)
     sampler: str | None = None  # if not the planned one
 
 

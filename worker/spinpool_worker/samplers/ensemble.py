@@ -144,7 +144,7 @@ class Ensemble(ABC):
 
 
 @per_graph
-def _wiring(graph: Graph) -> Wiring:
+def wiring_of(graph: Graph) -> Wiring:
     return wire(graph.size, graph.edges)
 
 
@@ -158,7 +158,7 @@ class VectorEnsemble(Ensemble):
         scale = 2 * task.beta / math.log(2)
         largest = scale * float((np.abs(task.h).max(axis=0) + task.coupling_sums).max(initial=0))
         precise = largest > roughest
-        self._wiring, self._bounded = _wiring(task.graph), largest < LARGEST_POWER
+        self._wiring, self._bounded = wiring_of(task.graph), largest < LARGEST_POWER
         self._terms = Terms(task.h, task.h_rows, task.J, task.J_rows, scale, precise)
         self._spaces: dict[int, Workspace] = {}
         self._mixes_couplings = len(task.J) > 1 and not precise and len(task.graph.edges) <= _MOST_LANE_EDGES

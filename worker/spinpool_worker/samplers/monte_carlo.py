@@ -16,7 +16,7 @@ from spinpool_worker.samplers.task import Task
 
 def _fixed_window(sweeps: int) -> Window:
     """Snapshots over the second half of the run."""
-    snapshots = min(SNAPSHOTS, sweeps // 4)
+    snapshots = min(SNAPSHOTS, sweeps // 6)
     if snapshots < FEWEST_SNAPSHOTS:
         return Window(sweeps)
     spacing = sweeps // 2 // snapshots

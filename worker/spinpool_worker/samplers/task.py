@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,20 @@ from spinpool_worker.kernels.jit import kernel
 from spinpool_worker.kernels.random import row_keys
 
 _PINNING = 40.0  # beta times a spare field this large leaves a chance of 2e-35 of going against it
+
+
+class Journal(Protocol):
+    """Memory that survives the worker. Given a value, a call stores it unless the name has one already;
+    either way it returns what the name now has, or an empty string."""
+
+    def note(self, name: str, value: str = "") -> str:
+        """For this job alone."""
+
+    def embedding(self, name: str, value: str = "") -> str:
+        """For every job."""
+
+    def spend(self, name: str, qpu_seconds: float) -> None:
+        """Bill the job's user, once for each name."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +46,7 @@ class Task:
     distinct_keys: int  # fewer than the rows under `common_random`
     beta: float
     reads: int
+    journal: Journal | None
 
     @property
     def graph(self) -> Graph:
@@ -99,7 +115,7 @@ def _spin_form(problem: Problem, graph: Graph) -> tuple[Floats, Floats, Floats]:
     return h + from_couplings, J, offset + h.sum(axis=-1) + J.sum(axis=-1)
 
 
-def make_task(plan: Plan) -> Task:
+def make_task(plan: Plan, journal: Journal | None) -> Task:
     request, batch, rows = plan.request, plan.problem.batch_shape, plan.problem.num_rows
     h, J, offset = _spin_form(plan.problem, plan.graph)
     distinct = rows // batch[0] if request.common_random and batch else rows
@@ -113,4 +129,5 @@ def make_task(plan: Plan) -> Task:
         distinct_keys=distinct,
         beta=request.beta,
         reads=request.num_reads,
+        journal=journal,
     )

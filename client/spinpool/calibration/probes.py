@@ -1,0 +1,95 @@
+"""The probes use the 128 qubits of Chimera(4,4,4) as 16 separate cells, each small enough to enumerate."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from spinpool import graphs
+from spinpool.contract.arrays import Floats
+from spinpool.learn.sampling import Sampler, next_seed
+
+_CELLS, _CELL_SIZE = 16, 8
+_CELL_EDGES = graphs.chimera(1)
+_EDGES = (_CELL_EDGES + _CELL_SIZE * np.arange(_CELLS)[:, None, None]).reshape(-1, 2)
+_STATES = 2.0 * (np.arange(2**_CELL_SIZE)[:, None] >> np.arange(_CELL_SIZE) & 1) - 1
+_GLASSES = 8
+_LARGEST_TERM = 0.4
+_BETAS = np.geomspace(0.01, 100, 4001)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """For requests at beta 1. Distances are total variation over one cell's 256 states, averaged."""
+
+    effective_beta: float
+    offsets: Floats  # the field that each qubit feels when asked for none, times beta
+    offset_error: float
+    distance: float  # from the law asked for
+    distance_at_effective_beta: float
+    sampling_distance: float  # what a perfect sampler shows with as many reads
+    expected: Floats  # each state's probability
+    observed: Floats
+
+    @property
+    def rms_offset(self) -> float:
+        return float(np.sqrt(np.mean(self.offsets**2)))
+
+    def summary(self) -> dict[str, Any]:
+        numbers = {name: value for name, value in vars(self).items() if isinstance(value, float)}
+        return numbers | {"effective_temperature": 1 / self.effective_beta, "offsets": self.offsets.tolist()}
+
+    def describe(self) -> str:
+        return "\n".join(
+            [
+                "Asked for beta 1, on 128 qubits:",
+                f"  effective beta     {self.effective_beta:.3f} (temperature {1 / self.effective_beta:.3f})",
+                f"  qubits' offsets    {self.rms_offset:.3f} RMS (sampling noise {self.offset_error:.3f})",
+                f"  distance from law  {self.distance:.3f} (sampling noise {self.sampling_distance:.3f}), "
+                f"or {self.distance_at_effective_beta:.3f} at the effective beta",
+            ]
+        )
+
+
+def _law(energies: Floats, beta: float) -> Floats:
+    weights = np.exp(-beta * (energies - energies.min(axis=-1, keepdims=True)))
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def _fit_beta(energies: Floats, observed: Floats) -> float:
+    """Maximum likelihood: the beta at which the mean energy is the one observed."""
+    target = (observed * energies).sum()
+    found = bisect_left(_BETAS, True, key=lambda beta: (_law(energies, beta) * energies).sum() <= target)
+    return float(_BETAS[min(found, len(_BETAS) - 1)])
+
+
+def _distance(p: Floats, q: Floats) -> float:
+    return float(np.abs(p - q).sum(axis=-1).mean() / 2)
+
+
+def measure(pool: Sampler, *, num_reads: int = 10_000, seed: int = 0) -> Calibration:
+    """One job: a row with no terms, which shows the offsets, and eight rows of weak spin glasses."""
+    rng = np.random.default_rng(seed)
+    h = rng.uniform(-_LARGEST_TERM, _LARGEST_TERM, (_GLASSES + 1, _CELLS, _CELL_SIZE))
+    J = rng.uniform(-_LARGEST_TERM, _LARGEST_TERM, (_GLASSES + 1, _CELLS, len(_CELL_EDGES)))
+    h[0] = J[0] = 0
+    terms = h.reshape(len(h), -1), _EDGES, J.reshape(len(J), -1)
+    samples = pool.sample(*terms, num_reads=num_reads, seed=next_seed(rng)).samples
+
+    energies = (h[1:] @ _STATES.T + J[1:] @ _STATES[:, _CELL_EDGES].prod(axis=2).T).reshape(-1, len(_STATES))
+    states = np.packbits(samples[1:] > 0, axis=-1, bitorder="little").swapaxes(1, 2).reshape(-1, num_reads)
+    observed = np.array([np.bincount(cell, minlength=len(_STATES)) for cell in states]) / num_reads
+    expected, beta = _law(energies, 1), _fit_beta(energies, observed)
+    # One imagined read each way keeps the offset of a stuck qubit finite.
+    means = samples[0].sum(axis=0) / (num_reads + 2)
+    return Calibration(
+        effective_beta=beta,
+        offsets=-np.arctanh(means),
+        offset_error=num_reads**-0.5,
+        distance=_distance(observed, expected),
+        distance_at_effective_beta=_distance(observed, _law(energies, beta)),
+        sampling_distance=_distance(rng.multinomial(num_reads, expected) / num_reads, expected),
+        expected=expected,
+        observed=observed,
+    )

@@ -1,0 +1,14 @@
+-- What a job that spends money must not forget. The first value written under a name is the one that stays.
+local id, what, name, value = unpack(ARGV)
+if what == 'embedding' then
+  local stored = key('embedding', name)
+  if value ~= '' then redis.call('SET', stored, value, 'NX') end
+  redis.call('EXPIRE', stored, 365 * 86400) -- a year after its last use
+  return redis.call('GET', stored) or ''
+end
+
+local job = load_job(id)
+if not (job and is_open(job)) then return value end
+local is_new = value ~= '' and redis.call('HSETNX', key('notes', id), what .. ':' .. name, value) == 1
+if is_new and what == 'spent' then redis.call('HINCRBYFLOAT', key('usage', job.user), 'qpu_seconds', value) end
+return redis.call('HGET', key('notes', id), what .. ':' .. name) or ''

@@ -1,0 +1,202 @@
+"""A real QPU worker and an unmodified `DWaveSampler`, against a loopback Solver API."""
+
+import json
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+import spinpool
+from spinpool import graphs
+from tests.support import in_process
+from tests.support.chip import BETA, MICROSECONDS_A_READ, TOKEN, Chip
+from tests.support.laws import is_measurably_wrong, law
+from tests.support.pools import CHAIN, Parts, run_command, wait_until
+from tests.support.problems import complete, spin_glass
+
+CHIPS = {"pegasus": (16, 13, 10), "zephyr": (4, 12, 30)}  # size, and broken qubits and couplers
+
+
+@contextmanager
+def lab(kind):
+    with Chip(kind, *CHIPS[kind]) as chip, Parts(log_level="DEBUG") as parts:
+        parts.env |= chip.env
+        parts.log = (parts.folder / "qpu.log").open("w")
+        parts.start_qpu = lambda: parts.start_worker("--qpu", stderr=parts.log)
+        parts.worker, parts.chip = parts.start_qpu(), chip
+        parts.sample = lambda *terms, **settings: parts.client.sample(
+            *terms, sampler="qpu", seed=0, **settings
+        )
+        yield parts
+        stored = b"".join(path.read_bytes() for path in parts.folder.rglob("*") if path.is_file())
+        assert b"qpu_access_time" in stored and b"serves qpu" in stored
+        assert TOKEN.encode() not in stored
+
+
+@pytest.fixture(scope="module")
+def labs():
+    with lab("pegasus") as pegasus, lab("zephyr") as zephyr:
+        yield {"pegasus": pegasus, "zephyr": zephyr}
+
+
+@pytest.fixture
+def qpu(labs, request):
+    parts = labs[getattr(request, "param", "zephyr")]
+    parts.chip.reset()
+    return parts
+
+
+on_both = pytest.mark.parametrize("qpu", CHIPS, indirect=True)
+
+
+def qpu_seconds(parts):
+    return float(parts.redis.hget("spinpool:usage:admin", "qpu_seconds") or 0)
+
+
+@on_both
+@pytest.mark.parametrize("edges", [graphs.chain(128), graphs.chimera(4)], ids=["chain", "C4"])
+def test_marginals_come_back_right_through_embedding_packing_and_scaling(qpu, edges):
+    problems = [spin_glass(edges, seed) for seed in range(3)]
+    h, J = (np.array([problem[name] for problem in problems]) for name in "hJ")
+    result = qpu.sample(h, edges, J, beta=0.7, num_reads=2000, options={"num_spin_reversal_transforms": 2})
+    assert (result.guarantee, result.log_z) == ("hardware", None)
+    assert result.diagnostics["effective_beta"] == pytest.approx(0.7, rel=0.03)
+    for problem, samples in zip(problems, result.samples, strict=True):
+        for beta in (0.7, 0.9):
+            truth = in_process.sample(**problem, beta=beta, num_reads=1, options={"marginals": True})
+            assert is_measurably_wrong(samples, problem, truth) == (beta != 0.7)
+
+
+@on_both
+def test_a_graph_that_needs_chains_keeps_its_law_and_its_reads_are_split(qpu):
+    problem, before = spin_glass(complete(6)) | {"vartype": "BINARY"}, qpu_seconds(qpu)
+    result = qpu.sample(**problem, beta=2.0, num_reads=20_000, options={"annealing_time": 100})
+    assert law(**problem, beta=2).fits(result.samples) and not law(**problem, beta=2.3).fits(result.samples)
+    assert result.diagnostics["longest_chain"] > 1
+    assert result.diagnostics["submissions"] == len(qpu.chip.submissions) > 3
+    assert {asked["annealing_time"] for *_, asked in qpu.chip.submissions} == {100}
+    assert result.timing["qpu_access_time"] == pytest.approx(20_000 * MICROSECONDS_A_READ / 1e6)
+    assert qpu_seconds(qpu) - before == pytest.approx(result.timing["qpu_access_time"])
+
+
+def test_broken_chains_are_counted_and_favour_neither_sign(qpu):
+    result = qpu.sample(
+        np.zeros(6), complete(6), np.zeros(15), num_reads=5000, options={"chain_strength": 0.01}
+    )
+    assert result.diagnostics["chain_break_fraction"] > 0.05
+    assert law(np.zeros(6)).fits(result.samples)
+
+
+@pytest.mark.parametrize("qpu", ["pegasus"], indirect=True)
+def test_a_c4_batch_is_packed_natively_on_an_embedding_that_is_found_once(qpu):
+    problem = spin_glass(graphs.chimera(4)) | {"h": np.zeros((64, 128))}
+    result = qpu.sample(**problem, num_reads=1)
+    assert result.diagnostics["longest_chain"] == 1
+    assert 15 * len(qpu.chip.submissions) <= 64
+
+    # Cut down to one tile, the stored embedding is what the next job uses.
+    stored = {key: json.loads(qpu.redis.get(key)) for key in qpu.redis.keys("spinpool:embedding:*")}
+    used = set(qpu.chip.submissions[0][0].tolist())
+    (key,) = [key for key, tiles in stored.items() if {chain[0] for tile in tiles for chain in tile} == used]
+    qpu.redis.set(key, json.dumps(stored[key][:1]))
+    assert qpu.sample(**problem | {"h": np.zeros((2, 128))}, num_reads=1).diagnostics["tiles"] == [0, 0]
+    qpu.redis.set(key, json.dumps(stored[key]))
+
+
+def test_each_tile_has_its_own_warp_and_pairs_share_tile_and_gauge(qpu):
+    qpu.chip.offsets = np.random.default_rng(0).choice([-2.0, 2.0], 10_000)  # so large that they decide
+    terms = np.zeros((2, 3, 30)), graphs.chain(30), np.zeros(29)
+    gauged = {"num_spin_reversal_transforms": 2}
+    paired = qpu.sample(*terms, num_reads=2, common_random=True, options=gauged)
+    assert paired.diagnostics["tiles"] == [[0, 1, 2]] * 2
+    assert np.array_equal(paired.samples[0], paired.samples[1])
+    assert not np.array_equal(paired.samples[0, 0, 0], paired.samples[0, 0, 1])
+
+    spread, pinned = (qpu.sample(*terms, num_reads=1, options=options) for options in ({}, {"tile": 4}))
+    assert len(np.unique(spread.samples.reshape(6, 30), axis=0)) == 6
+    assert (pinned.samples == spread.samples[1, 1]).all() and pinned.diagnostics["tiles"] == [[4] * 3] * 2
+
+
+def test_nothing_is_rescaled_unless_asked(qpu):
+    problem = CHAIN | {"J": [-2 * BETA, 0.5]}
+    with pytest.raises(spinpool.InvalidRequest, match=r"problem.J: .*edge \[0, 1\].*out_of_range"):
+        qpu.sample(**problem)
+    assert not qpu.chip.submissions
+    clipped, scaled = (
+        qpu.sample(**problem, num_reads=5000, options={"out_of_range": how}) for how in ("clip", "scale")
+    )
+    assert [(r.diagnostics["clipped_terms"], r.diagnostics["scale"]) for r in (clipped, scaled)] == [
+        (1, 1),
+        (0, 0.5),
+    ]
+    assert law(**problem | {"J": [-BETA, 0.5]}).fits(clipped.samples)
+    assert law(**problem, beta=0.5).fits(scaled.samples)
+
+
+@pytest.mark.parametrize(
+    "options", [{"annealing_time": 1e4}, {"anneal_schedule": [[0, 0], [5, 0.5]]}, {"tile": 5000}]
+)
+def test_options_that_the_device_cannot_take_are_named(qpu, options):
+    with pytest.raises(spinpool.InvalidRequest) as refusal:
+        qpu.sample(**CHAIN, options=options)
+    assert (refusal.value.field, qpu.chip.submissions) == (f"options.{next(iter(options))}", [])
+
+
+def test_a_graph_that_does_not_fit_is_refused(qpu):
+    with pytest.raises(spinpool.InvalidRequest, match="no embedding"):
+        qpu.sample(np.zeros(2000))
+
+
+@pytest.mark.parametrize("held", ["may_answer", "may_acknowledge"])
+def test_a_worker_killed_after_submitting_does_not_pay_twice(qpu, held):
+    getattr(qpu.chip, held).clear()
+    before, job = qpu_seconds(qpu), qpu.client.submit(**CHAIN, sampler="qpu", num_reads=3000)
+    wait_until(
+        lambda: (
+            qpu.chip.submissions and qpu.redis.hlen(f"spinpool:notes:{job.id}") == 2 + (held == "may_answer")
+        )
+    )
+    qpu.kill(qpu.worker)
+    getattr(qpu.chip, held).set()
+    qpu.worker = qpu.start_qpu()
+    assert law(**CHAIN).fits(job.result(60).samples)
+    assert len(qpu.chip.submissions) == 1
+    assert qpu_seconds(qpu) - before == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize(("fault", "said"), [({"online": False}, "offline"), ({"token": "renewed"}, "token")])
+def test_a_fault_at_d_wave_is_named_and_passes(qpu, fault, said):
+    vars(qpu.chip).update(fault)
+    with pytest.raises(spinpool.JobFailed, match=said):
+        qpu.sample(**CHAIN)
+    qpu.chip.reset()
+    assert qpu.sample(**CHAIN).guarantee == "hardware"
+
+
+def test_a_rate_limit_is_waited_out(qpu):
+    qpu.chip.refusals = 2
+    assert qpu.sample(**CHAIN).diagnostics["submissions"] == len(qpu.chip.submissions) == 1
+
+
+def test_a_changed_working_graph_gets_a_new_embedding_or_fails_a_job_half_done(qpu):
+    qpu.chip.recalibrate(seed=1)
+    assert qpu.sample(**CHAIN).diagnostics["graph_id"] == "graph1"
+
+    qpu.chip.reset()
+    qpu.chip.may_answer.clear()
+    job = qpu.client.submit(**CHAIN, sampler="qpu", options={"num_spin_reversal_transforms": 2})
+    wait_until(lambda: qpu.redis.hlen(f"spinpool:notes:{job.id}") == 3)
+    qpu.chip.recalibrate(seed=0)
+    qpu.chip.may_answer.set()
+    with pytest.raises(spinpool.JobFailed, match="working graph changed"):
+        job.result(60)
+
+
+def test_a_worker_with_a_bad_token_does_not_start(qpu):
+    ran = run_command("worker", "--qpu", env=qpu.env | {"DWAVE_API_TOKEN": "wrong-token"}, timeout=60)
+    assert (ran.returncode, "refused" in ran.stderr, "wrong-token" in ran.stderr) == (1, True, False)
+
+
+def test_without_a_qpu_worker_the_job_is_refused_at_once(pool):
+    with pytest.raises(spinpool.NoWorker, match="spinpool worker --qpu"):
+        pool.sample(**CHAIN, sampler="qpu")

@@ -1,0 +1,1 @@
+"""A D-Wave QPU, through dwave-system."""

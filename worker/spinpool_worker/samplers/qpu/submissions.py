@@ -1,0 +1,83 @@
+"""Gets one answer from D-Wave and pays for it once, whatever dies on the way."""
+
+import time
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from typing import Any
+
+import dimod
+import numpy as np
+from dwave.cloud.exceptions import SolverFailureError, SolverOfflineError
+from requests import RequestException
+
+from spinpool.contract.arrays import Spins
+from spinpool.contract.errors import JobFailed
+from spinpool_worker.samplers.qpu.device import BAD_TOKEN, OFFLINE, Device
+from spinpool_worker.samplers.task import Journal
+
+Answer = tuple[Spins, float]  # spins[read, qubit's label], and the seconds of QPU access
+
+PATIENCE_SECONDS = 120.0
+
+
+class GraphChanged(Exception):
+    pass
+
+
+def _from_sampleset(device: Device, answer: dimod.SampleSet) -> Answer:
+    spins = np.zeros((len(answer), max(device.solver.nodes) + 1), np.int8)
+    spins[:, list(answer.variables)] = answer.record.sample
+    return spins, answer.info["timing"]["qpu_access_time"] / 1e6
+
+
+def _try_once(
+    device: Device, journal: Journal, label: str, build: Callable[[], dimod.BQM], parameters: dict[str, Any]
+) -> Generator[None, None, Answer]:
+    # The intent is noted first: if the id is then lost, the label still finds the problem.
+    problem_id = journal.note(label) or (device.find(label) if journal.note(f"{label} sent") else None)
+    if not problem_id:
+        bqm = build()
+        journal.note(f"{label} sent", "yes")
+        problem_id, pending = yield from device.submit(bqm, label=label, **parameters)
+        journal.note(label, problem_id)
+        while not pending.done():
+            time.sleep(0.005)
+            yield
+        return _from_sampleset(device, pending)
+    answer = yield from device.fetch(problem_id)
+    return answer["solutions"], answer["timing"]["qpu_access_time"] / 1e6
+
+
+def obtain(
+    device: Device, journal: Journal, label: str, build: Callable[[], dimod.BQM], parameters: dict[str, Any]
+) -> Generator[None, None, Answer]:
+    failing_since, pause = None, 0.25
+    while True:
+        try:
+            spins, seconds = yield from _try_once(device, journal, label, build, parameters)
+        except SolverOfflineError:
+            raise JobFailed(OFFLINE) from None
+        except RequestException as error:
+            code, said = getattr(error, "error_code", None), device.without_token(error)
+            if code in (401, 403):
+                raise JobFailed(BAD_TOKEN) from None
+            if isinstance(error, SolverFailureError) or (code and code < 500 and code != 429):
+                before = device.solver.graph_id
+                with suppress(RequestException):
+                    device.refresh()
+                if device.solver.graph_id != before:
+                    raise GraphChanged from None
+                raise JobFailed(f"D-Wave refused the problem: {said}") from None
+            failing_since = failing_since or time.monotonic()
+            if time.monotonic() > failing_since + PATIENCE_SECONDS:
+                trouble = (
+                    "kept limiting the worker's rate" if code == 429 else f"could not be reached ({said})"
+                )
+                raise JobFailed(f"for {PATIENCE_SECONDS:.0f} seconds D-Wave {trouble}; try later") from None
+            for _ in range(round(pause / 0.05)):
+                time.sleep(0.05)
+                yield
+            pause = min(2 * pause, 10)
+        else:
+            journal.spend(label, seconds)
+            return spins, seconds
