@@ -19,7 +19,7 @@ def _stop(process: subprocess.Popen[str], owner: int) -> None:
 
 class _TemporaryPool(Client):
     def __init__(self, workers: int) -> None:
-        token = secrets.token_urlsafe(32)
+        token = secrets.token_hex(24)
         env = {name: value for name, value in os.environ.items() if name != "SPINPOOL_REDIS_URL"}
         options = ["--temporary", "--port=0", f"--workers={workers}", f"--data-dir={tempfile.gettempdir()}"]
         # The pool stops when its stdin closes, which happens however this program ends.

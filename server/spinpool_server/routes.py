@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
-from spinpool.contract.errors import NoWorker
+from spinpool.contract.errors import NoWorker, PoolUnavailable
 from spinpool.contract.limits import MAX_WAIT_SECONDS
 from spinpool.contract.result import JobInfo, JobReply, SamplerInfo
 from spinpool_plan.catalog import SAMPLERS
@@ -34,6 +34,13 @@ def _store(request: Request) -> JobStore:
     return request.app.state.store
 
 
+async def _require_started(request: Request) -> None:
+    state, live = request.app.state, len(await _store(request).live_workers())
+    if live < state.awaited_workers:
+        raise PoolUnavailable(f"the pool is starting: {live} of {state.awaited_workers} workers are ready")
+    state.awaited_workers = 0
+
+
 @router.post(
     "/v1/jobs",
     tags=["jobs"],
@@ -46,7 +53,11 @@ def _store(request: Request) -> JobStore:
 async def submit_job(request: Request, user: User, wait: Wait = 0, key: Key = None) -> Response:
     """Queue a problem or a Boltzmann machine. With `wait`, one call returns the samples."""
     body = await read_body(request)
-    record = await admit(_store(request), user, key, body, is_compact(request), wait)
+    try:
+        record = await admit(_store(request), user, key, body, is_compact(request), wait)
+    except NoWorker:
+        await _require_started(request)  # a pool that is starting is worth a retry
+        raise
     return await job_reply(request, record, open_status=202)
 
 
@@ -91,8 +102,5 @@ async def list_samplers(request: Request, user: User) -> list[SamplerInfo]:
 @router.get("/healthz", tags=["pool"], responses=openapi.errors(503))
 async def health(request: Request) -> dict[str, str]:
     """200 when Redis answers and, under `spinpool up`, once its workers have registered."""
-    state, live = request.app.state, len(await _store(request).live_workers())
-    if live < state.awaited_workers:
-        raise NoWorker(f"{live} of {state.awaited_workers} workers have started")
-    state.awaited_workers = 0
+    await _require_started(request)
     return {"status": "ok"}

@@ -2,12 +2,14 @@ import shutil
 import signal
 import socket
 import stat
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
 import pytest
 
 import spinpool
+from spinpool.contract.announcement import running_pools
 from tests.support.pools import CHAIN, Up, is_gone, is_healthy, lasting, run_command, wait_until
 
 
@@ -98,3 +100,13 @@ def test_an_unreachable_redis_is_named_without_its_password(tmp_path):
 def test_the_server_does_not_start_without_a_token():
     ran = run_command("server", env={"SPINPOOL_REDIS_URL": "unix:///none", "SPINPOOL_TOKEN": ""}, timeout=60)
     assert (ran.returncode, ran.stderr) == (1, "spinpool: SPINPOOL_TOKEN must be set\n")
+
+
+def test_a_call_to_a_pool_that_is_still_starting_waits_for_it(tmp_path):
+    with ThreadPoolExecutor(1) as threads:
+        starting = threads.submit(Up, tmp_path)
+        wait_until(running_pools)
+        try:
+            assert spinpool.Client().sample(**CHAIN).guarantee == "exact"
+        finally:
+            starting.result().__exit__()

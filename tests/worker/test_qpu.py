@@ -8,6 +8,8 @@ import pytest
 
 import spinpool
 from spinpool import graphs
+from spinpool.calibration import measure
+from spinpool.learn import with_settings
 from tests.support import in_process
 from tests.support.chip import BETA, MICROSECONDS_A_READ, TOKEN, Chip
 from tests.support.laws import is_measurably_wrong, law
@@ -115,6 +117,13 @@ def test_each_tile_has_its_own_warp_and_pairs_share_tile_and_gauge(qpu):
     spread, pinned = (qpu.sample(*terms, num_reads=1, options=options) for options in ({}, {"tile": 4}))
     assert len(np.unique(spread.samples.reshape(6, 30), axis=0)) == 6
     assert (pinned.samples == spread.samples[1, 1]).all() and pinned.diagnostics["tiles"] == [[4] * 3] * 2
+
+
+def test_calibrate_finds_a_tiles_offsets(qpu):
+    qpu.chip.offsets = np.full(10_000, 0.1 / BETA)
+    found = measure(with_settings(qpu.client, sampler="qpu"), num_reads=2000)
+    assert found.effective_beta == pytest.approx(1, rel=0.05)
+    assert np.median(found.offsets) == pytest.approx(0.1, abs=0.02)
 
 
 def test_nothing_is_rescaled_unless_asked(qpu):

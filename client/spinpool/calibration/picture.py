@@ -25,6 +25,7 @@ def draw(path: Path, found: Calibration, sampler: str) -> None:
     band = 2 * found.offset_error
     offsets.axhspan(-band, band, color="0.8", label="twice the sampling noise")
     offsets.bar(range(len(found.offsets)), found.offsets, width=1)
+    offsets.margins(y=0.2)
     offsets.set(xlabel="Qubit", ylabel="Offset, times beta", title=f"Offsets: {found.rms_offset:.3f} RMS")
     for axes in (law, offsets):
         axes.legend(frameon=False, loc="upper left")

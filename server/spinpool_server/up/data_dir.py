@@ -35,7 +35,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 def kept_token(path: Path) -> str:
     if not path.exists():
-        _write_private(path, secrets.token_urlsafe(32) + "\n")
+        _write_private(path, secrets.token_hex(24) + "\n")
     return path.read_text().strip()
 
 

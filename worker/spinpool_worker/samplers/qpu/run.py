@@ -104,6 +104,7 @@ class QpuRun(Run):
 
     def _sample(self, layout: dict[str, Any]) -> Iterator[None]:
         for number, (rows, gauge, reads) in enumerate(self._parts(layout)):
+            yield  # a job that has been cancelled or taken over must spend no more
             parameters = self._timing | {"num_reads": reads.stop - reads.start}
             build, label = partial(self._build, layout, rows, gauge), f"{layout['label']}-{number}"
             qubits, seconds = yield from obtain(self._device, self._journal, label, build, parameters)
