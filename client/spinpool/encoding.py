@@ -1,6 +1,6 @@
 """From a caller's arguments to a request's bytes. The pool does the checking; this only converts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,9 @@ from spinpool.contract.packing import pack
 
 
 def _numbers(field: str, value: ArrayLike) -> np.ndarray:
-    if isinstance(value, Mapping):
-        raise InvalidRequest("must be an array, not a mapping: variables are numbered from 0", field=field)
+    if isinstance(value, Mapping | Set):
+        cause = f"must be an array or a list, not a {type(value).__name__}: order matters, from index 0"
+        raise InvalidRequest(cause, field=field)
     try:
         array = np.asarray(value)
     except ValueError:

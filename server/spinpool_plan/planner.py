@@ -1,5 +1,6 @@
 """Checks a request against its sampler, and settles what `auto` means for it."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +25,7 @@ from spinpool_plan.graph import Graph, graph_of, known_graph
 from spinpool_plan.options import EmulatorOptions, ExactOptions, MonteCarloOptions, Options, SweepOptions
 from spinpool_plan.paths import Obstacle, find_paths
 
+_SURE_ENTRIES_A_SECOND = 2**26
 _LARGEST_SEARCHED_GRAPH = 200_000  # beyond it, the search for an order alone is over `auto`'s budget
 
 
@@ -79,7 +81,9 @@ def _choose(request: JobRequest, options: Options, problem: Problem, graph: Grap
     if not isinstance(find_paths(graph), Obstacle):
         return "chain"
     entries = entries_per_row(graph) if graph.size <= _LARGEST_SEARCHED_GRAPH else None
-    return "exact" if entries and entries * problem.num_rows <= AUTO_EXACT_ENTRIES else "gibbs"
+    # Exact sampling has nothing to show at a time limit, so it must be sure to end well within it.
+    budget = min(AUTO_EXACT_ENTRIES, _SURE_ENTRIES_A_SECOND * (options.time_limit or math.inf))
+    return "exact" if entries and entries * problem.num_rows <= budget else "gibbs"
 
 
 def _check_graph(plan: Plan) -> None:

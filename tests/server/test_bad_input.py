@@ -56,6 +56,7 @@ CASES = [
     (problem(h=[[0] * 3] * 1000, J=[[[0, 0]]] * 1000), 413, "problem.J", "1,000,000 rows"),
     (model(W=[1, 2]), 422, "model.W", "matrix"),
     (model(W=[[1, NAN]]), 422, "model.W[0][1]", "finite"),
+    (model(W=[[1e100], [1e100]], visible=[1, 1]), 422, "model", "QUBO that it stands for"),
     (model(U=[[1]]), 422, "model.U", "(2, 2)"),
     (model(visible=[[1, 0]]), 422, "model.visible", "(1,)"),
     (model(visible=[[1], [-1]]), 422, "model.visible[1][0]", "0 or 1"),

@@ -95,6 +95,10 @@ def test_a_row_is_warped_alike_alone_and_in_a_batch(warp):
     assert np.array_equal(emulate(batch, warp=warp).samples[0, 0], emulate(PAIR, warp=warp).samples)
 
 
+def test_a_vanishing_dac_step_changes_nothing():
+    assert law(**PAIR).fits(emulate(PAIR, warp={"field_step": 1e-320, "coupling_step": 1e-320}).samples)
+
+
 def test_readout_noise():
     samples = emulate({"h": [-50.0] * 10}, warp=0, readout_noise=0.1).samples
     assert (samples == -1).mean() == pytest.approx(0.1, abs=0.003)

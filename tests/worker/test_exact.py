@@ -125,6 +125,11 @@ def test_auto_leaves_a_batch_over_its_budget_to_gibbs():
     assert plan(**problem | {"h": np.zeros((1000, 100))}, num_reads=1).sampler.name == "gibbs"
 
 
+def test_auto_is_not_exact_where_that_could_miss_the_time_limit():
+    problem = spin_glass(graphs.torus(10))
+    assert [plan(**problem, options={"time_limit": s}).sampler.name for s in (0.01, 5)] == ["gibbs", "exact"]
+
+
 def test_too_wide_a_graph_is_refused_with_its_width_and_an_alternative():
     with pytest.raises(InvalidRequest, match=r"width 39.*`gibbs`"):
         plan(**ferromagnet(complete(40)), sampler="exact")

@@ -71,7 +71,10 @@ class Model(StrictModel):
     def to_problem(self) -> Problem:
         """The QUBO whose energies are `E(v, h)`, over the units that are sampled."""
         terms = self._joint() if self.visible is None else self._given(self.visible)
-        return Problem.parse({"vartype": "BINARY", **terms}, field="model")
+        try:
+            return Problem.parse({"vartype": "BINARY", **terms})
+        except InvalidRequest as error:
+            raise type(error)(f"in the QUBO that it stands for, {error}", field="model") from None
 
     def _given(self, visible: Floats) -> dict[str, np.ndarray]:
         biases, edges, couplings = split_layer(self.U, self.W.shape[-1])

@@ -18,6 +18,7 @@ from spinpool_worker.samplers.task import Task
 
 # Every worker emulates this one device, so that a request and its seed fix the samples.
 _DEVICE = np.uint64(0x5917_9001_D3B1_CE01)
+_FINEST_STEP = 1e-30  # dividing by a smaller one could overflow, and it rounds nothing that matters
 _DRIFT, _READOUT = np.uint64(0xD21F7), np.uint64(0x2EAD0)
 
 
@@ -33,7 +34,9 @@ class _Flaws(NamedTuple):
 
 
 def _program(terms: Floats, beta: float, step: float, gains: Floats, offsets: Floats) -> Floats:
-    programmed = np.rint(terms * (beta / step)) * (step * gains) if step else terms * (beta * gains)
+    programmed = (
+        np.rint(terms * (beta / step)) * (step * gains) if step > _FINEST_STEP else terms * (beta * gains)
+    )
     programmed += offsets
     return programmed
 
