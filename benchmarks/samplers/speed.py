@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import networkx as nx
@@ -15,6 +17,7 @@ from spinpool import graphs
 
 READS = 1024
 OUR_UPDATES, PEER_UPDATES = 4e9, 3e7  # about a second, and half of one
+_BOTH_CORES = "gibbs, two separate jobs at once"
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 
 
@@ -22,6 +25,14 @@ def problems() -> dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]]:
     pegasus = np.array(nx.convert_node_labels_to_integers(pegasus_graph(6), ordering="sorted").edges)
     edges = {"C4": graphs.chimera(4), "C16": graphs.chimera(16), "Pegasus 6": pegasus}
     return {name: spin_glass(pairs) for name, pairs in edges.items()}
+
+
+def _at_once(first: Callable[[], object], second: Callable[[], object]) -> None:
+    """What two cores can give at best. Virtual ones may share a physical core."""
+    with ThreadPoolExecutor(1) as thread:
+        other = thread.submit(second)
+        first()
+        other.result()
 
 
 def measure(with_others: bool) -> dict[str, dict[str, float]]:
@@ -40,8 +51,10 @@ def measure(with_others: bool) -> dict[str, dict[str, float]]:
             makers = {"neal": (peers.with_neal, 4)}
             if with_others:
                 ours["gibbs, service, two threads"] = partial(two.sample, *problem, **job)
+                ours[_BOTH_CORES] = partial(_at_once, ours["gibbs"], ours["gibbs, service"])
                 makers |= {"OpenJij": (peers.with_openjij, 2), "THRML": (peers.with_thrml, 64)}
             calls, updates = dict(ours), dict.fromkeys(ours, READS * sweeps * size)
+            updates[_BOTH_CORES] = 2 * updates["gibbs"]
             with one_core():
                 for name, (make, reads) in makers.items():
                     peer_sweeps = int(PEER_UPDATES / reads / size)

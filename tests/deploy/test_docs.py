@@ -15,7 +15,7 @@ def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     ran = subprocess.run(
         [sys.executable, "-c", "\n".join(examples(page))], cwd=tmp_path, capture_output=True, text=True
