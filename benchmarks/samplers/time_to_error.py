@@ -58,9 +58,10 @@ def _error(run: Callable[..., object], exact: np.ndarray, first_seed: int) -> fl
 
 def best_ours(problem: Problem, beta: float, exact: np.ndarray) -> Setting:
     sampler, read_counts = ("gibbs", range(1024, 575, -64)) if beta <= 1 else ("tempering", (512, 1024))
+    lengths = [sweeps for sweeps in _SWEEPS if beta <= 1 or sweeps >= 192]  # shorter ones need more ladders
     best = Setting(math.inf, "", print)
     for reads in read_counts:
-        for sweeps in itertools.takewhile(lambda s, r=reads, b=best: s * r < b.cost, _SWEEPS):
+        for sweeps in itertools.takewhile(lambda s, r=reads, b=best: s * r < b.cost, lengths):
             settings = {
                 "sampler": sampler,
                 "beta": beta,

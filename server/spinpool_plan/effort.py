@@ -7,6 +7,7 @@ from spinpool_plan.options import MonteCarloOptions, SweepOptions
 
 LANES = 64
 SNAPSHOTS = 32  # of each chain, for the diagnostics
+_FEWEST_SNAPSHOTS = 8
 WITNESSES = 32  # chains from random starts that a row needs for a verdict
 MAX_CHAIN_BYTES = 2**30
 
@@ -34,6 +35,12 @@ def worldline_room(rate: float) -> int:
     return math.ceil(2 * rate + 14 * math.sqrt(rate) + 14)
 
 
+def snapshots_in(num_sweeps: int | None) -> int:
+    """A fixed run is looked at in its second half, at least three sweeps apart, or not at all."""
+    snapshots = SNAPSHOTS if num_sweeps is None else min(SNAPSHOTS, num_sweeps // 6)
+    return snapshots if snapshots >= _FEWEST_SNAPSHOTS else 0
+
+
 def choose_effort(sampler: str, options: SweepOptions, rows: int, reads: int) -> Effort:
     if sampler == "anneal":
         return Effort(reads)
@@ -46,10 +53,10 @@ def choose_effort(sampler: str, options: SweepOptions, rows: int, reads: int) ->
     if options.initial_states is not None:
         return Effort(max(reads + WITNESSES * (adaptive or reads >= WITNESSES), fewest))
     # A chain that passes the diagnostics has forgotten itself many times over, so it can give several reads.
-    if options.time_limit is not None or (options.num_sweeps or math.inf) < 6 * SNAPSHOTS:
+    if options.time_limit is not None:
         spread = 1
     elif sampler == "tempering":
-        spread = 8
+        spread = max(snapshots_in(options.num_sweeps) // 4, 1)
     else:
         spread, fewest = (4, max(fewest, min(reads, 1024))) if adaptive else (1, fewest)
     chains = max(math.ceil(reads / spread), fewest)

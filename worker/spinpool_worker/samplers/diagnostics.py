@@ -17,7 +17,6 @@ from spinpool_worker.kernels import mixing
 from spinpool_worker.samplers.ensemble import Ensemble
 
 FALSE_ALARM = 1e-4  # for a whole job
-FEWEST_SNAPSHOTS = 8
 _FEWEST_CHAINS = 4
 # Snapshots need not be independent. At this autocorrelation time a run is still dozens of such times long.
 _TOLERATED_CORRELATION = 2.0
@@ -51,7 +50,7 @@ def alarm_limits(chains: int, snapshots: int, statistics: int) -> tuple[float, f
 
 def assess(ensemble: Ensemble, snapshots: int) -> dict[str, Any]:
     task, chains = ensemble.task, ensemble.effort.chains
-    if snapshots < FEWEST_SNAPSHOTS or chains < _FEWEST_CHAINS:
+    if not snapshots or chains < _FEWEST_CHAINS:
         return dict(UNASSESSED)
     worst = np.zeros((task.rows, 4))
     mixing.measure_mixing(

@@ -125,9 +125,9 @@ class Ensemble(ABC):
         block_sweeps = max(self.updates_per_slice // work, 1)
         chunk = max(block_sweeps // blocks, min(block_sweeps, _SWEEPS_PER_VISIT))
 
-        def run_share(first: int, end: int, sweeps: Span, count: int, thread: int) -> None:
-            low, high = (first + (end - first) * part // count for part in (thread, thread + 1))
-            self._run_blocks(thread, (low, high), sweeps, window)
+        def take_pieces(pieces: Iterator[Span], sweeps: Span, thread: int) -> None:
+            for piece in pieces:
+                self._run_blocks(thread, piece, sweeps, window)
 
         for sweeps in spans(window.sweeps, chunk):
             length = sweeps[1] - sweeps[0]
@@ -136,7 +136,10 @@ class Ensemble(ABC):
                     yield
                 worth_sharing = 32 * length * (end - first) >= block_sweeps
                 count = min(threads.count, end - first) if worth_sharing else 1
-                threads.run_together(partial(run_share, first, end, sweeps, count), count)
+                # Threads take small pieces as they come free, since cores are seldom equally fast.
+                step = (end - first) // (1 if count == 1 else 8 * count)
+                pieces = iter([(first + low, first + high) for low, high in spans(end - first, step)])
+                threads.run_together(partial(take_pieces, pieces, sweeps), count)
             self.sweeps += length
 
     @abstractmethod

@@ -6,18 +6,16 @@ from collections.abc import Generator, Iterator
 from typing import Any
 
 from spinpool.contract.errors import NotConverged
-from spinpool_plan.effort import SNAPSHOTS, choose_effort, sweep_budget
+from spinpool_plan.effort import SNAPSHOTS, choose_effort, snapshots_in, sweep_budget
 from spinpool_plan.options import MonteCarloOptions
 from spinpool_worker.samplers.base import Draws, Run
-from spinpool_worker.samplers.diagnostics import FEWEST_SNAPSHOTS, UNASSESSED, assess
+from spinpool_worker.samplers.diagnostics import UNASSESSED, assess
 from spinpool_worker.samplers.ensemble import Ensemble, Window
 from spinpool_worker.samplers.task import Task
 
 
 def _fixed_window(sweeps: int) -> Window:
-    """Snapshots over the second half of the run."""
-    snapshots = min(SNAPSHOTS, sweeps // 6)
-    if snapshots < FEWEST_SNAPSHOTS:
+    if not (snapshots := snapshots_in(sweeps)):
         return Window(sweeps)
     spacing = sweeps // 2 // snapshots
     return Window(sweeps - spacing * snapshots, spacing, snapshots)
