@@ -45,9 +45,8 @@ def choose_effort(sampler: str, options: SweepOptions, rows: int, reads: int) ->
     if sampler == "anneal":
         return Effort(reads)
     adaptive = options.num_sweeps is None
-    fewest = (
-        1 if sampler in ("neal", "path-integral") else LANES // rows
-    )  # lanes that would be idle cost nothing
+    # In the vector kernel, lanes that would be idle cost nothing.
+    fewest = 1 if sampler in ("neal", "path-integral") else LANES // rows
     if adaptive or sampler == "tempering":
         fewest = max(WITNESSES, 2 * LANES // rows if adaptive else fewest)
     if options.initial_states is not None:

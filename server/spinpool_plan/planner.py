@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spinpool.contract import limits
+from spinpool.contract.arrays import Indices
 from spinpool.contract.errors import InvalidRequest, TooLarge
 from spinpool.contract.problem import Problem, check_size
 from spinpool.contract.request import JobRequest
@@ -40,6 +41,11 @@ class Plan:
     problem: Problem
     graph: Graph
     clamped: Clamped | None
+
+    @property
+    def variables(self) -> Indices:
+        """The request's number for each variable that the sampler sees."""
+        return self.clamped.free if self.clamped else np.arange(self.graph.size)
 
     @property
     def wants_marginals(self) -> bool:
@@ -89,7 +95,7 @@ def _choose(request: JobRequest, options: Options, problem: Problem, graph: Grap
 def _check_graph(plan: Plan) -> None:
     graph, field = plan.graph, "model" if plan.request.model else "problem.edges"
     if plan.sampler.name == "chain" and isinstance(obstacle := find_paths(graph), Obstacle):
-        found = obstacle.describe(plan.clamped.free if plan.clamped else np.arange(graph.size))
+        found = obstacle.describe(plan.variables)
         raise InvalidRequest(f"`chain` needs disjoint paths, but {found}; use `exact` or `auto`", field=field)
     if plan.sampler.name == "exact" and entries_per_row(graph) is None:
         advice = "use `gibbs` or `tempering`" + (

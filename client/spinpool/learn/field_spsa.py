@@ -46,7 +46,7 @@ def step(
     pool: Sampler,
     clean: ArrayLike,
     corrupted: ArrayLike,
-    schedule: Schedule = Schedule(),  # frozen
+    schedule: Schedule = Schedule(),
 ) -> tuple[State, float]:
     """One job on one minibatch. Also returns the error per pixel under the perturbations."""
     model, machine = state.model, state.model.machine()

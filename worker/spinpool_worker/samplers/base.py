@@ -13,6 +13,8 @@ from spinpool.contract.arrays import Floats, Spins
 from spinpool.contract.errors import JobFailed
 from spinpool_worker.samplers.task import Task
 
+Span = tuple[int, int]
+
 
 @dataclass
 class Draws:
@@ -49,7 +51,7 @@ class Run(ABC):
         return self.slices()
 
 
-def spans(count: int, step: int) -> Iterator[tuple[int, int]]:
+def spans(count: int, step: int) -> Iterator[Span]:
     """`range(count)` as (first, end) pieces of at most `step`, and at least one, each."""
     step = max(step, 1)
     return ((first, min(first + step, count)) for first in range(0, count, step))

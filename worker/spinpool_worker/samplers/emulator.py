@@ -52,7 +52,7 @@ def _settle(terms: Floats, warp: Warp) -> Floats:
 def warped(task: Task, warp: Warp, drift: float) -> Task:
     """What the device really samples, with beta folded into its terms."""
     graph, h_rows = task.graph, task.h_rows
-    qubits = task.plan.clamped.free if task.plan.clamped else np.arange(task.size)
+    qubits = task.plan.variables
     low, high = qubits[graph.edges].T
     at_qubits, at_couplers = _Flaws.of(qubits), _Flaws.of((low + 1) * MAX_VARIABLES + high)
     offsets = warp.offset * at_qubits.offsets

@@ -17,10 +17,8 @@ from spinpool_worker.kernels.block import CHAIN_OF_LANE, LANES, LONGEST_RUN, Ter
 from spinpool_worker.kernels.chains import Chains, collect_reads, run_chains, seed_chains
 from spinpool_worker.kernels.sweep import LARGEST_POWER
 from spinpool_worker.samplers import threads
-from spinpool_worker.samplers.base import aligned, spans
+from spinpool_worker.samplers.base import Span, aligned, spans
 from spinpool_worker.samplers.task import Task
-
-Span = tuple[int, int]
 
 _SWEEPS_PER_VISIT = 32  # enough to hide the loading of a block's terms
 _MOST_LANE_EDGES = 50_000
@@ -107,7 +105,7 @@ class Ensemble(ABC):
         plan, task = self.task.plan, self.task
         assert isinstance(plan.options, SweepOptions)
         if (states := plan.options.initial_states) is not None:
-            columns = plan.clamped.free[self.order] if plan.clamped else self.order
+            columns = plan.variables[self.order]
             ups = np.uint8(255) * (states[..., columns] > 0)
             ups = np.broadcast_to(ups, (*plan.problem.batch_shape, task.reads, task.size))
             blocks, lanes = self.places(task.reads)

@@ -13,10 +13,8 @@ from spinpool_plan.exact_cost import entries_per_row, transfer_layout
 from spinpool_worker.kernels import transfer
 from spinpool_worker.kernels.elimination import solve_rows
 from spinpool_worker.samplers import threads
-from spinpool_worker.samplers.base import Draws, Run, aligned, spans
+from spinpool_worker.samplers.base import Draws, Run, Span, aligned, spans
 from spinpool_worker.samplers.task import Task
-
-Span = tuple[int, int]
 
 _ENTRIES_PER_SLICE = 2**22
 _ENTRIES_PER_SPIN_DRAWN = 4

@@ -13,7 +13,8 @@ from dwave.samplers.sa.simulated_annealing import simulated_annealing
 from spinpool_plan.effort import Effort
 from spinpool_worker.kernels.block import LANES
 from spinpool_worker.kernels.chains import note_snapshot
-from spinpool_worker.samplers.ensemble import Ensemble, Span, Window
+from spinpool_worker.samplers.base import Span
+from spinpool_worker.samplers.ensemble import Ensemble, Window
 from spinpool_worker.samplers.monte_carlo import MonteCarloRun
 from spinpool_worker.samplers.task import Task
 

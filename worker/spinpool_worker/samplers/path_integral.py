@@ -6,7 +6,8 @@ import numpy as np
 
 from spinpool_plan.effort import Effort, worldline_room
 from spinpool_worker.kernels.worldlines import Worldlines, run_worldlines
-from spinpool_worker.samplers.ensemble import Ensemble, Span, Window, wiring_of
+from spinpool_worker.samplers.base import Span
+from spinpool_worker.samplers.ensemble import Ensemble, Window, wiring_of
 from spinpool_worker.samplers.monte_carlo import MonteCarloRun
 from spinpool_worker.samplers.task import Task
 

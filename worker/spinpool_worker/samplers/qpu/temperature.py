@@ -15,7 +15,7 @@ _MOST_TERMS = 500_000  # that the estimate of beta looks at
 
 
 def _name(task: Task, kind: str, index: int) -> str:
-    labels = task.plan.clamped.free if task.plan.clamped else np.arange(task.size)
+    labels = task.plan.variables
     if kind == "h":
         return f"the field on variable {labels[index]}"
     return f"the coupling on edge {labels[task.graph.edges[index]].tolist()}"
