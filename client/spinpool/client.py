@@ -94,6 +94,10 @@ class Client:
     def __repr__(self) -> str:
         return f"Client({self.url!r})"
 
+    def __deepcopy__(self, _: object) -> Self:
+        """A connection is shared, not copied. scikit-learn copies an estimator's parameters."""
+        return self
+
     def __enter__(self) -> Self:
         return self
 

@@ -4,11 +4,14 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import ValidationError
 
 from spinpool.contract.errors import PoolError
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 Settings = TypeVar("Settings")
 
@@ -43,3 +46,12 @@ def start_logging() -> None:
     logging.basicConfig(level=level, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     for chatty in ("httpx", "httpcore", "numba"):
         logging.getLogger(chatty).setLevel(logging.WARNING)
+
+
+def progress_bar() -> "Progress":
+    """On standard error, so that `--json` keeps standard output to itself."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    return Progress(*columns, console=Console(stderr=True))

@@ -32,3 +32,10 @@ def torus(side: int) -> Indices:
     sites = np.arange(side * side).reshape(side, side)
     steps = (np.stack([sites, np.roll(sites, -1, axis)], axis=-1).reshape(-1, 2) for axis in (0, 1))
     return np.concatenate(list(steps))
+
+
+def grid(side: int) -> Indices:
+    """A square lattice with open boundaries, numbered row by row, as an image's pixels are."""
+    sites = np.arange(side * side).reshape(side, side)
+    pairs = (sites[:-1], sites[1:]), (sites[:, :-1], sites[:, 1:])
+    return np.concatenate([np.stack(pair, axis=-1).reshape(-1, 2) for pair in pairs])

@@ -60,6 +60,7 @@ class EmulatorOptions(MonteCarloOptions):
     )
     gamma: float = Field(default=0, ge=0, le=1e100, description="The transverse field.")
     drift: Size = Field(default=0, description="The spread of offsets that are new in every job.")
+    engine: Literal["auto", "gibbs"] = Field(default="auto", description="What samples the warped problem.")
     readout_noise: float = Field(default=0, ge=0, le=0.5, description="The chance of misreading a spin.")
 
     def transverse_rate(self, beta: float) -> float:

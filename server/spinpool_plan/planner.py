@@ -82,6 +82,8 @@ def _choose(request: JobRequest, options: Options, problem: Problem, graph: Grap
             cause = f"beta times gamma is {rate:g}, over the limit of {MAX_TRANSVERSE_RATE}"
             raise InvalidRequest(cause, field="options.gamma")
         return "path-integral"
+    if isinstance(options, EmulatorOptions) and options.engine != "auto":
+        return options.engine
     if isinstance(options, ExactOptions) and options.marginals:
         return "exact"
     if not isinstance(find_paths(graph), Obstacle):

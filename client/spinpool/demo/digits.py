@@ -5,7 +5,7 @@ from sklearn.datasets import load_digits
 from sklearn.neural_network import BernoulliRBM
 
 from spinpool.contract.arrays import Floats
-from spinpool.learn.machine import sigmoid
+from spinpool.learn.layer import sigmoid
 
 _TRAINING_IMAGES = 1500
 

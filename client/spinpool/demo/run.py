@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from threadpoolctl import threadpool_limits
 
-from spinpool.demo import digits, pictures
+from spinpool import pictures
+from spinpool.console import progress_bar
+from spinpool.demo import digits
 from spinpool.learn import CentredMachine, corruption, field_spsa, reconstruction_error, with_settings
 from spinpool.temporary import local
 
@@ -18,11 +18,6 @@ _BATCH = 256
 _CORRUPTIONS = 20  # of each test image
 _SHOWN = 12
 _CURVE_POINTS = 10
-
-
-def _progress_bar() -> Progress:
-    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    return Progress(*columns, console=Console(stderr=True))
 
 
 # The matrices are small, and idle BLAS threads would spin on the cores that the pool needs.
@@ -39,7 +34,7 @@ def run_demo(out: Path, *, steps: int, sampler: str, seed: int) -> dict[str, Any
     checked = {round(steps * (point / _CURVE_POINTS) ** 2) for point in range(_CURVE_POINTS + 1)}
     curve = {}
 
-    with _progress_bar() as progress:
+    with progress_bar() as progress:
         bar = progress.add_task("Starting a pool", total=steps)
         with local() as client:
             pool = with_settings(client, sampler=sampler)

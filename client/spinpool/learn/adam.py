@@ -24,3 +24,8 @@ def update(moments: Moments, gradient: Floats, memory: float = 0.99) -> tuple[Mo
     square = memory * moments.square + (1 - memory) * gradient**2
     direction = mean / (1 - 0.9**steps) / (np.sqrt(square / (1 - memory**steps)) + 1e-8)
     return Moments(mean, square, steps), direction
+
+
+def falling(rate: float, done: int, steps: int) -> float:
+    """A rate that falls in a straight line, to 0 after `steps`."""
+    return rate * max(1 - done / steps, 0)

@@ -4,16 +4,15 @@ import math
 
 import numpy as np
 
-from spinpool.contract.arrays import Floats
 from spinpool.contract.errors import InvalidRequest
 
 
-def flip(rng: np.random.Generator, images: Floats, chance: float = 0.1) -> Floats:
+def flip(rng: np.random.Generator, images: np.ndarray, chance: float = 0.1) -> np.ndarray:
     """The denoising task: each pixel flips with probability `chance`."""
-    return np.logical_xor(images, rng.random(images.shape) < chance).astype(np.float64)
+    return np.logical_xor(images, rng.random(images.shape) < chance).astype(images.dtype)
 
 
-def blackout(rng: np.random.Generator, images: Floats) -> Floats:
+def blackout(rng: np.random.Generator, images: np.ndarray) -> np.ndarray:
     """The blackout task: in each square image, one square of half its side goes to 0."""
     side = math.isqrt(images.shape[1])
     if side**2 != images.shape[1]:

@@ -1,8 +1,7 @@
 """Field SPSA: perturb only the sampler's inputs, for each example apart, and differentiate the rest.
 
 Plain SPSA learns one number from each pair of calls. This learns one for every example and hidden unit,
-and still needs nothing from the sampler but its samples. The weights are tied: the same W goes up and
-down, so the result is a Boltzmann machine.
+and still needs nothing from the sampler but its samples.
 """
 
 from dataclasses import dataclass
@@ -11,12 +10,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from spinpool.contract.arrays import Floats, Spins
 from spinpool.learn import adam
 from spinpool.learn.centred import CentredMachine, Parts
-from spinpool.learn.effort import Effort
-from spinpool.learn.objectives import as_pairs
+from spinpool.learn.effort import Paced
+from spinpool.learn.layer import edge_products, sigmoid, times
+from spinpool.learn.machine import TwoLayers, visible_reads
+from spinpool.learn.rows import Bits, as_pairs
 from spinpool.learn.sampling import Sampler, next_seed, sample_units
 from spinpool.learn.spsa import random_signs
+from spinpool.learn.state import State, descend, init
+
+__all__ = ["Schedule", "State", "init", "step"]
 
 
 @dataclass(frozen=True)
@@ -30,14 +35,38 @@ class Schedule:
     coupling_probe: float = 0.5
 
 
-class State(NamedTuple):
-    model: CentredMachine
-    moments: adam.Moments
-    effort: Effort = Effort()
+class _WayDown(NamedTuple):
+    """The error of each pixel, and the derivatives of a row's squared error."""
+
+    gaps: Floats
+    by_field: Floats
+    by_coupling: Floats  # averaged over the rows
 
 
-def init(model: CentredMachine) -> State:
-    return State(model, adam.init(len(model.theta)))
+def _uncoupled(machine: TwoLayers, hidden: Spins, targets: Bits) -> _WayDown:
+    restored = sigmoid(machine.visible_fields(hidden))
+    gaps = restored - targets
+    return _WayDown(gaps, 2 * gaps * restored * (1 - restored), np.zeros(0))
+
+
+def _coupled(
+    rng: np.random.Generator,
+    pool: Sampler,
+    model: CentredMachine,
+    machine: TwoLayers,
+    hidden: Spins,
+    targets: Bits,
+) -> _WayDown:
+    """A term moves each unit's chance directly, and through the law of the reads, by a covariance."""
+    down, edges = machine.visible_fields(hidden), model.visible_edges
+    reads = visible_reads(rng, pool, [machine, machine], down)
+    chances, centred = machine.visible.chances(down, reads), reads - model.mean
+    gaps = chances.mean(axis=2) - targets
+    direct = 2 * gaps[:, :, None] * chances * (1 - chances)
+    scores = (2 * gaps[:, :, None] * chances).sum(axis=3, keepdims=True)
+    through_law = (scores - scores.mean(axis=2, keepdims=True)) * centred
+    by_coupling = edge_products(direct + through_law, centred, edges) + edge_products(centred, direct, edges)
+    return _WayDown(gaps, (direct + through_law).mean(axis=2), by_coupling.mean(axis=(0, 1, 2)))
 
 
 def step(
@@ -48,38 +77,36 @@ def step(
     corrupted: ArrayLike,
     schedule: Schedule = Schedule(),
 ) -> tuple[State, float]:
-    """One job on one minibatch. Also returns the error per pixel under the perturbations."""
-    model, machine = state.model, state.model.machine()
+    """One job on one minibatch, or two with visible couplings. Also returns the perturbed error per pixel."""
+    model, machine, done = state.model, state.model.machine().in_float32(), state.moments.steps
     targets, inputs = as_pairs(clean, corrupted, len(model.mean))
-    field_signs = random_signs(rng, (len(inputs), model.hidden_units))
-    coupling_signs = random_signs(rng, len(model.edges))
-    coupling_probe = schedule.coupling_probe * coupling_signs
-    field_probe = schedule.field_probe * field_signs - model.coupling_shift(coupling_probe)
+    paced = Paced(pool, state.effort, done)
+    field_signs = random_signs(rng, (len(inputs), model.hidden_units)).astype(np.float32)
+    coupling_probe = schedule.coupling_probe * random_signs(rng, len(model.edges))
+    field_probe = schedule.field_probe * field_signs - model.coupling_shift(coupling_probe).astype(np.float32)
 
-    sides = np.array([1.0, -1.0])[:, None, None]
+    sides = np.array([1, -1], np.float32)[:, None, None]
     fields = machine.hidden_fields(inputs) + sides * field_probe
     couplings = machine.couplings + sides * coupling_probe
-    done = state.moments.steps
-    drawn = sample_units(
-        pool, fields, model.edges, couplings, seed=next_seed(rng), **state.effort.settings(done)
-    )
-    hidden = drawn.samples[:, :, 0]
+    hidden = sample_units(paced, fields, model.edges, couplings, seed=next_seed(rng)).samples[:, :, 0]
+    if machine.visible.is_coupled:
+        gaps, slopes, by_visible_coupling = _coupled(rng, paced, model, machine, hidden, targets)
+    else:
+        gaps, slopes, by_visible_coupling = _uncoupled(machine, hidden, targets)
 
-    restored = machine.visible_means(hidden)
-    slopes = 2 * (restored - targets) * restored * (1 - restored)  # of the loss, by each visible field
     # How much each unit's change between the two sides changed the loss, to first order.
-    effects = (slopes.mean(axis=0) @ machine.W) * (hidden[0] - hidden[1])
+    effects = times(slopes.mean(axis=0), machine.down) * (hidden[0] - hidden[1])
     by_field = effects * field_signs / (2 * schedule.field_probe)
-    on_the_way_down = (slopes.transpose(0, 2, 1) @ (hidden - 0.5)).mean(axis=0)
+    up = times((inputs - model.mean.astype(np.float32)).T, by_field) / len(inputs)
+    codes = hidden.reshape(-1, model.hidden_units) - np.float32(0.5)
+    down = times(slopes.reshape(len(codes), -1).T, codes) / len(codes)
     gradient = Parts(
-        W=((inputs - model.mean).T @ by_field + on_the_way_down) / len(inputs),
+        W=up if model.separate_decoder else up + down,
         visible_bias=slopes.mean(axis=(0, 1)),
         hidden_bias=by_field.mean(axis=0),
         couplings=effects.mean(axis=0)[model.edges].sum(axis=1) / (2 * coupling_probe),
+        visible_couplings=by_visible_coupling,
+        decoder=down if model.separate_decoder else np.zeros(0),
     )
-
-    rate = schedule.rate * max(1 - done / schedule.steps, 0)
-    moments, direction = adam.update(state.moments, gradient.flat())
-    direction[: machine.W.size] += schedule.weight_decay * machine.W.ravel()
-    moved = State(model.at(model.theta - rate * direction), moments, state.effort.after(done, drawn))
-    return moved, float(((restored - targets) ** 2).mean())
+    rate = adam.falling(schedule.rate, done, schedule.steps)
+    return descend(state, gradient, rate, schedule.weight_decay, paced.effort), float((gaps**2).mean())

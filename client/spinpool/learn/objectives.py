@@ -1,26 +1,36 @@
-"""What training minimises."""
+"""The reconstruction error, which the black-box trainers minimise."""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from spinpool.contract.arrays import Floats
-from spinpool.contract.errors import InvalidRequest
-from spinpool.learn.machine import BoltzmannMachine, as_rows
-from spinpool.learn.sampling import Sampler, next_seed
+from spinpool.learn.layer import MEAN_READS
+from spinpool.learn.machine import TwoLayers, visible_means
+from spinpool.learn.rows import Bits, as_pairs
+from spinpool.learn.sampling import Sampler, next_seed, sample_units
 
 _UNITS_PER_JOB = 2**20
 
 
-def as_pairs(clean: ArrayLike, corrupted: ArrayLike, width: int) -> tuple[Floats, Floats]:
-    targets, inputs = as_rows(clean, "clean", width), as_rows(corrupted, "corrupted", width)
-    if len(targets) != len(inputs):
-        raise InvalidRequest(f"has {len(inputs)} rows, but clean has {len(targets)}", field="corrupted")
-    return targets, inputs
+def _reconstructions(
+    pool: Sampler, machine: TwoLayers, inputs: Bits, num_reads: int, seed: int | None
+) -> Iterator[tuple[slice, Floats]]:
+    rng, reads = np.random.default_rng(seed), num_reads * (MEAN_READS if machine.visible.is_coupled else 1)
+    step = max(_UNITS_PER_JOB // (reads * max(*machine.W.shape, 16)), 1)
+    for rows in (slice(first, first + step) for first in range(0, len(inputs), step)):
+        yield rows, machine.reconstruct(pool, inputs[rows], num_reads=num_reads, seed=next_seed(rng))
+
+
+def reconstruct_all(pool: Sampler, machine: TwoLayers, inputs: Bits, *, seed: int | None = None) -> Floats:
+    """One-read reconstructions, in as many jobs as it takes to keep each small."""
+    return np.concatenate([restored for _, restored in _reconstructions(pool, machine, inputs, 1, seed)])
 
 
 def reconstruction_error(
     pool: Sampler,
-    machine: BoltzmannMachine,
+    machine: TwoLayers,
     clean: ArrayLike,
     corrupted: ArrayLike,
     *,
@@ -29,10 +39,19 @@ def reconstruction_error(
 ) -> float:
     """The mean squared error per pixel between `clean` and the one-step reconstruction of `corrupted`."""
     targets, inputs = as_pairs(clean, corrupted, len(machine.W))
-    rng, total = np.random.default_rng(seed), 0.0
-    step = max(_UNITS_PER_JOB // (num_reads * max(*machine.W.shape, 16)), 1)
-    for first in range(0, len(inputs), step):
-        rows = slice(first, first + step)
-        restored = machine.reconstruct(pool, inputs[rows], num_reads=num_reads, seed=next_seed(rng))
-        total += float(((restored - targets[rows]) ** 2).sum())
-    return total / targets.size
+    parts = _reconstructions(pool, machine, inputs, num_reads, seed)
+    return sum(float(((restored - targets[rows]) ** 2).sum()) for rows, restored in parts) / targets.size
+
+
+def compared_errors(
+    rng: np.random.Generator, pool: Sampler, models: Sequence[TwoLayers], fields: Floats, targets: Bits
+) -> Floats:
+    """Each model's one-read error, from its hidden `fields[M, rows, H]`, in one job for each coupled layer.
+
+    The models share random numbers, which takes the sampling noise out of their differences.
+    """
+    couplings = np.stack([model.couplings for model in models])[:, None]
+    drawn = sample_units(pool, fields, models[0].edges, couplings, seed=next_seed(rng), common_random=True)
+    gaps = visible_means(rng, pool, models, drawn.samples[:, :, 0])
+    gaps -= targets
+    return np.square(gaps, out=gaps).mean(axis=(1, 2), dtype=np.float64)

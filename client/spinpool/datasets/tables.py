@@ -1,0 +1,130 @@
+"""Text tables as people save them: any usual separator, with a title, headings, comments and empty rows."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+
+import numpy as np
+
+from spinpool.contract.errors import InvalidRequest
+from spinpool.datasets.block import BLOCK_ENTRIES, Block, kept_columns
+
+Line = tuple[int, str]
+
+_SEPARATORS = ";\t|, "  # a comma beside any of the first three is a decimal point
+_WORDS = {"true": 1.0, "false": 0.0}
+_NOT_FEATURES = ("", "label", "class", "target", "id", "index", "unnamed: 0")
+_MOST_LINES_ABOVE = 50
+
+
+def _cells(line: Line, separator: str) -> list[str]:
+    number, text = line
+    if '"' not in text:
+        return text.split() if separator == " " else text.split(separator)
+    try:
+        return next(csv.reader([text.strip(" ")], delimiter=separator, skipinitialspace=True))
+    except csv.Error as error:
+        raise InvalidRequest(f"row {number}: {error}") from None
+
+
+def _number(cell: str) -> float | None:
+    word = cell.strip().lower()
+    whole, comma, fraction = word.partition(",")
+    if "_" in word or (comma and len(fraction) == 3 and whole.lstrip("-0")):  # 1,234 is either of two numbers
+        return None
+    try:
+        return _WORDS[word] if word in _WORDS else float(word.replace(",", "."))
+    except ValueError:
+        return None
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return cells
+
+
+def _numbers_in(line: Line, separator: str) -> int:
+    return sum(_number(cell) is not None for cell in _cells(line, separator))
+
+
+def _find_separator(sample: list[Line]) -> str:
+    def fit(separator: str) -> float:
+        """The share of cells that are numbers, in the lines that it splits."""
+        rows = [_trimmed(_cells(line, separator)) for line in sample]
+        return sum(sum(_number(cell) is not None for cell in row) / len(row) for row in rows if len(row) > 1)
+
+    return max(_SEPARATORS, key=fit) if any(map(fit, _SEPARATORS)) else ","
+
+
+def _is_numbering(cells: list[str]) -> bool:
+    """The headings that pandas gives columns which have no names."""
+    numbers = [_number(cell) for cell in cells[not cells[0].strip() :]]
+    return len(numbers) > 2 and numbers in (list(range(len(numbers))), list(range(1, len(numbers) + 1)))
+
+
+def _split_off_top(sample: list[Line], separator: str) -> tuple[list[str], list[Line]]:
+    """The headings, if there are any, and the lines of data."""
+    above: list[str] = []
+    for place, line in enumerate(sample):
+        cells = _trimmed(_cells(line, separator))
+        is_data = cells and 2 * _numbers_in(line, separator) >= len([cell for cell in cells if cell.strip()])
+        is_title = (
+            2 * len(cells) <= len(_cells(sample[-1], separator))
+            and _number(cells[0] if cells else "") is None
+        )
+        if is_data and not is_title and not _is_numbering(cells):
+            return above, sample[place:]
+        above = [cell.strip() for cell in cells]
+    raise InvalidRequest(
+        f"has no row of numbers in its first {_MOST_LINES_ABOVE} rows; is it .npy, .npz, CSV or IDX?"
+    )
+
+
+def _values(line: Line, separator: str, width: int, columns: list[int]) -> list[float]:
+    cells = _cells(line, separator)
+    if len(cells) != width and (len(cells) < width or len(_trimmed(cells)) > width):
+        raise InvalidRequest(f"row {line[0]} has {len(cells)} columns, but the first has {width}")
+    cells += [""] * (width - len(cells))
+    try:
+        if "_" not in line[1]:
+            return [float(cells[column]) for column in columns]
+    except ValueError:
+        pass
+    values = [_number(cells[column]) for column in columns]
+    if None in values:
+        cell = cells[column := columns[values.index(None)]].strip()
+        fault = f"is {cell!r:.40}, not a number" if cell else "is empty"
+        raise InvalidRequest(
+            f"row {line[0]}, column {column + 1} {fault}; mend it, or give --ignore {column + 1}"
+        )
+    return values  # type: ignore[return-value]
+
+
+def _refuse_labels(block: Block, headings: list[str]) -> None:
+    """A threshold would pass a column of labels or row numbers off as a feature."""
+    for place, column in enumerate(block.columns[: len(headings)]):
+        is_named_so = column < len(headings) and headings[column].lower() in _NOT_FEATURES
+        if is_named_so and not np.isin(block.values[:, place], (0, 1)).all():
+            cause = f"column {column + 1}, headed {headings[column]!r}, seems to be no feature"
+            raise InvalidRequest(f"{cause}; give --ignore {column + 1}, or rename it")
+
+
+def blocks(lines: Iterator[Line], ignore: Sequence[str]) -> Iterator[Block]:
+    lines = (line for line in lines if line[1].strip(_SEPARATORS + '"') and line[1].lstrip()[:1] != "#")
+    if not (sample := list(islice(lines, _MOST_LINES_ABOVE))):
+        return
+    separator = _find_separator(sample)
+    headings, sample = _split_off_top(sample, separator)
+    width = len(_trimmed(_cells(sample[0], separator)))
+    # Headings that are wider mean that the first row has lost cells; narrower ones are a title.
+    width, headings = (
+        max(width, len(headings) * (separator != " ")),
+        headings if len(headings) >= width else [],
+    )
+    columns, rest = kept_columns(width, ignore, headings), chain(sample, lines)
+    while some := list(islice(rest, max(BLOCK_ENTRIES // width, 1))):
+        values = np.array([_values(line, separator, width, columns) for line in some])
+        block = Block(values, [number for number, _ in some], columns)
+        _refuse_labels(block, headings)
+        yield block

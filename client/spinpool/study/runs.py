@@ -1,0 +1,107 @@
+"""Trains and tests each cell. A finished cell leaves a file, so a stopped study goes on where it was."""
+
+import json
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spinpool import learn
+from spinpool.atomic import replacing
+from spinpool.contract.errors import InvalidRequest
+from spinpool.datasets import read_data
+from spinpool.demo import digits
+from spinpool.learn.recipe import CORRUPTIONS, DEFAULTS
+from spinpool.learn.rows import Bits
+from spinpool.study.design import Cell
+
+_QUICK_SHARE = 0.15  # of each method's steps
+_CHIMERA_SWEEPS = 40
+_TEST_ROWS, _QUICK_TEST_ROWS = 3000, 800
+
+Scores = dict[str, float]
+
+
+def load_images(name: str, folder: Path) -> tuple[Bits, Bits]:
+    """The training and the test images."""
+    if name == "digits":
+        train, test = digits.load()
+        return train.astype(np.int8), test.astype(np.int8)
+    paths = [next(folder.glob(f"{part}-images?idx3-ubyte*"), None) for part in ("train", "t10k")]
+    if not (paths[0] and paths[1]):
+        raise InvalidRequest(
+            f"{folder} lacks train-images-idx3-ubyte.gz or t10k-images-idx3-ubyte.gz. Install Debian's "
+            "dataset-fashion-mnist, give their folder with --fashion-dir, or give --data digits"
+        )
+    return read_data(paths[0], threshold=128), read_data(paths[1], threshold=128)
+
+
+def _device(cell: Cell, *, for_training: bool) -> dict[str, Any]:
+    """Chimera trains on Gibbs sampling of fixed effort, for speed, but is tested on exact draws."""
+    by_gibbs = for_training and cell.graph == "chimera"
+    effort = {"num_sweeps": _CHIMERA_SWEEPS} if by_gibbs else {}
+    if cell.device == "ideal":
+        return {"sampler": "gibbs" if by_gibbs else "auto", "options": effort}
+    return {
+        "sampler": "emulator",
+        "options": {"warp": "harsh", "engine": "gibbs" if by_gibbs else "auto"} | effort,
+    }
+
+
+@dataclass(frozen=True)
+class Lab:
+    pool: learn.Sampler
+    folder: Path
+    images: dict[str, tuple[Bits, Bits]]
+    quick: bool
+
+    def _path(self, cell: Cell, kind: str) -> Path:
+        return self.folder / f"{cell.name}.{kind}"
+
+    def scores(self, cell: Cell, on_step: Callable[..., None]) -> Scores:
+        if not (path := self._path(cell, "json")).exists():
+            found = self._test(cell, self._train(cell, on_step))
+            with replacing(path) as file:
+                file.write(json.dumps(found).encode())
+            self._path(cell, "checkpoint.npz").unlink(missing_ok=True)
+        return json.loads(path.read_bytes())
+
+    def _train(self, cell: Cell, on_step: Callable[..., None]) -> learn.Run:
+        run = learn.train(
+            self.pool,
+            self.images[cell.data][0],
+            start=learn.load_model(self._path(cell.start, "npz")) if cell.start else None,
+            checkpoint=self._path(cell, "checkpoint.npz"),
+            on_step=on_step,
+            **_device(cell, for_training=True),
+            method=cell.method,
+            task=cell.task,
+            units=cell.units,
+            hidden=cell.graph,
+            steps=round(DEFAULTS[cell.method].steps * (_QUICK_SHARE if self.quick else 1)),
+            validation=0.0,
+            checks=1,
+            seed=cell.seed,
+        )
+        if run.ending == "interrupted":
+            raise KeyboardInterrupt
+        if cell.method == "cd":
+            run.model.save(self._path(cell, "npz"))
+        return run
+
+    def _test(self, cell: Cell, run: learn.Run) -> Scores:
+        test, rows = self.images[cell.data][1], _QUICK_TEST_ROWS if self.quick else _TEST_ROWS
+        clean = np.tile(test[:rows], (math.ceil(rows / len(test)), 1))
+        device, scores = learn.with_settings(self.pool, **_device(cell, for_training=False)), {}
+        for task in cell.tested_on:
+            corrupted = CORRUPTIONS[task](np.random.default_rng(0), clean)
+            scores[task] = learn.reconstruction_error(device, run.model, clean, corrupted, seed=cell.seed)
+            scores[f"untouched {task}"] = float((corrupted != clean).mean())
+        if cell.method == "pcd":
+            assert isinstance(run.model, learn.BoltzmannMachine)
+            likelihood = learn.log_likelihood(self.pool, run.model, test[:rows], seed=cell.seed)
+            scores |= {"log-likelihood": likelihood.mean, "log-likelihood error": likelihood.error}
+        return scores

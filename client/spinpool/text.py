@@ -1,0 +1,38 @@
+"""Opens users' files, and reads their text line by line."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from spinpool.contract.errors import InvalidRequest, TooLarge
+
+MAX_LINE_CHARACTERS = 2**25
+MINUS_SIGN = "\N{MINUS SIGN}"
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Any]:
+    """The file's bytes, inflated if its name ends in `.gz`. Errors about its content gain its name."""
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            yield file
+    except InvalidRequest as error:
+        raise type(error)(f"{path}: {error}") from None
+    except UnicodeDecodeError:
+        raise InvalidRequest(f"{path}: is not UTF-8 text; save it as UTF-8") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InvalidRequest(f"{path}: is a damaged gzip file ({error})") from None
+
+
+def numbered_lines(file: IO[bytes]) -> Iterator[tuple[int, str]]:
+    """Each line with its number from 1, whatever ends it."""
+    text, number = io.TextIOWrapper(file, encoding="utf-8-sig"), 0
+    while line := text.readline(MAX_LINE_CHARACTERS):
+        number += 1
+        if len(line) == MAX_LINE_CHARACTERS:
+            raise TooLarge(f"line {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters")
+        yield number, line.rstrip("\n\x1a").replace(MINUS_SIGN, "-")
