@@ -1,7 +1,9 @@
 """What the benchmarks share."""
 
+import importlib
 import os
 import platform
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,8 +15,10 @@ import dimod
 import numpy as np
 
 import spinpool
+from spinpool.contract.packing import unpack
 from spinpool.contract.request import JobRequest
 from spinpool.contract.result import Result
+from spinpool.encoding import encode_request, problem_terms
 from spinpool_plan.planner import make_plan
 from spinpool_worker.samplers import run_to_end
 
@@ -87,3 +91,20 @@ def one_core() -> Iterator[None]:
 def pool_with(threads: int) -> spinpool.Client:
     with mock.patch.dict(os.environ, SPINPOOL_THREADS=str(threads)):
         return spinpool.local()
+
+
+class InProcess:
+    """The worker's samplers behind the client's `sample`. A seed gives what it gives through a pool."""
+
+    def sample(self, h: Any, edges: Any, J: Any, *, vartype: str = "SPIN", **settings: Any) -> Result:
+        body = encode_request(problem_terms(h, edges, J, vartype, 0.0), {"seed": 0} | settings)
+        return run_to_end(make_plan(JobRequest.parse(unpack(body))))
+
+
+def run_parts(package: str, parts: list[str]) -> None:
+    """Runs the modules that the command line names, or all of them."""
+    if unknown := set(sys.argv[1:]) - set(parts):
+        sys.exit(f"no part {unknown.pop()!r}; choose from {', '.join(parts)}")
+    print(processor())
+    for part in sys.argv[1:] or parts:
+        importlib.import_module(f"{package}.{part}").main()

@@ -1,9 +1,8 @@
 """The `spinpool` command. The service's packages add their commands through entry points."""
 
 import sys
-from collections.abc import Callable
 from importlib.metadata import entry_points, version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,7 +11,7 @@ from spinpool.contract.errors import PoolError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-_PANELS: dict[str, list[Callable[..., None]]] = {
+_PANELS: dict[str, list[Any]] = {
     "Training": [demo.demo, train.train, reproduce.reproduce],
     "Sampling": [calibrate.calibrate],
 }

@@ -2,16 +2,22 @@ import numpy as np
 import pytest
 
 from spinpool import InvalidRequest
-from spinpool.learn import BoltzmannMachine, CentredMachine, corruption, reconstruction_error
+from spinpool.learn import (
+    Autoencoder,
+    BoltzmannMachine,
+    CentredMachine,
+    corruption,
+    load_model,
+    reconstruction_error,
+)
 from tests.support import in_process
 from tests.support.laws import Law, all_states, machine_law
+from tests.support.machines import random_model
 
 
 @pytest.fixture
 def model():
-    rng = np.random.default_rng(0)
-    start = CentredMachine.random(rng, rng.integers(2, size=(9, 3)), hidden_units=4)
-    return start.at(rng.normal(size=len(start.theta)))
+    return random_model(3, 4)
 
 
 def test_hidden_units_follow_the_machines_law(model):
@@ -21,13 +27,47 @@ def test_hidden_units_follow_the_machines_law(model):
     assert not machine_law(machine.W, np.diag(machine.hidden_bias), machine.L, visible).fits(drawn)
 
 
-def test_folding_the_centring_in_keeps_the_law(model):
-    states, (W, b, c, couplings) = all_states(7, "BINARY"), model.parts
+def test_folding_the_centring_in_keeps_the_law_and_can_be_undone():
+    model = random_model(3, 4, "hidden visible")
+    states, (W, b, c, couplings, visible_couplings, _) = all_states(7, "BINARY"), model.parts
     v, h = states[:, :3] - model.mean, states[:, 3:] - 0.5
     centred = -((v @ W) * h).sum(axis=1) - v @ b - h @ c - (h[:, :-1] * h[:, 1:]) @ couplings
+    centred -= (v[:, :-1] * v[:, 1:]) @ visible_couplings
     machine = model.machine()
     folded = machine_law(machine.W, machine.U, machine.L)
     np.testing.assert_allclose(folded.probabilities, Law.of_energies(states, centred).probabilities)
+    again = CentredMachine.around(machine, [[1, 0, 0]], [[3, 2], [0, 3], [1, 2], [0, 1]]).machine()
+    np.testing.assert_allclose(machine_law(again.W, again.U, again.L).probabilities, folded.probabilities)
+    with pytest.raises(InvalidRequest, match="lacks the edge from"):
+        CentredMachine.around(machine, [[1, 0, 0]], [[0, 1]])
+
+
+@pytest.mark.parametrize("beta", [1.0, 1.2])
+def test_joint_samples_and_completions_follow_the_law(beta):
+    machine = random_model(3, 3, "hidden visible").machine()
+    law = machine_law(machine.W, machine.U, machine.L)
+    assert law.fits(np.hstack(machine.sample(in_process, num_reads=20_000, beta=beta))) == (beta == 1)
+
+    rows, known = (
+        [[1, np.nan, np.nan], [np.nan, np.nan, 0], [1, 1, 0], [0, 0, 0]],
+        [[1, 0, 0], [0, 0, 1], [1, 1, 1], [0, 0, 0]],
+    )
+    first, second, whole, free = machine.complete(
+        in_process, rows, known, num_reads=50_000, seed=0, beta=beta
+    )
+    marginal = law.probabilities.reshape(2, 2, 2, -1).sum(axis=-1)
+    assert first[:, 0].all() and not second[:, 2].any() and (whole == [1, 1, 0]).all()
+    for drawn, chances in ((first[:, 1:], marginal[1]), (second[:, :2], marginal[..., 0]), (free, marginal)):
+        expected = Law.of_energies(all_states(chances.ndim, "BINARY"), -np.log(chances.ravel()))
+        assert expected.fits(drawn) == (beta == 1)
+
+
+def test_reconstruction_allows_for_visible_couplings():
+    machine, corrupted = random_model(3, 2, "visible").machine(), [1, 0, 0]
+    joint = machine_law(machine.W, machine.U, machine.L).probabilities.reshape(8, 4)
+    exact = all_states(3, "BINARY").T @ (joint / joint.sum(axis=0)) @ (joint[4] / joint[4].sum())
+    found = machine.reconstruct(in_process, [corrupted], num_reads=20_000, seed=0)[0]
+    assert found == pytest.approx(exact, abs=0.006)
 
 
 def test_reconstruction_error_matches_its_exact_value(model):
@@ -39,11 +79,14 @@ def test_reconstruction_error_matches_its_exact_value(model):
     assert reconstruction_error(in_process, machine, *rows, seed=0) == pytest.approx(exact, abs=0.002)
 
 
-def test_a_saved_machine_loads_the_same(model, tmp_path):
-    machine = model.machine()
+@pytest.mark.parametrize("separate_decoder", [False, True])
+def test_a_saved_model_loads_the_same(tmp_path, separate_decoder):
+    machine = random_model(3, 4, "hidden visible", separate_decoder=separate_decoder).machine()
     machine.save(tmp_path / "model.npz")
-    loaded = BoltzmannMachine.load(tmp_path / "model.npz")
-    assert all(np.array_equal(getattr(loaded, name), getattr(machine, name)) for name in "WUL")
+    loaded = load_model(tmp_path / "model.npz")
+    assert all(np.array_equal(getattr(loaded, name), getattr(machine, name)) for name in (*"WUL", "down"))
+    with pytest.raises(InvalidRequest, match="use load_model"):
+        (BoltzmannMachine if separate_decoder else Autoencoder).load(tmp_path / "model.npz")
 
 
 @pytest.mark.parametrize(

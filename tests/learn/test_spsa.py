@@ -45,3 +45,37 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
     np.savez(tmp_path / "state.npz", **run(rng, spsa.init([1, 2]), 8)._asdict())
     resumed_rng.bit_generator.state, saved = rng.bit_generator.state, np.load(tmp_path / "state.npz")
     assert np.array_equal(run(resumed_rng, spsa.State(saved["x"], int(saved["steps"])), 12).x, unbroken.x)
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1e3])
+def test_the_scale_of_x_does_not_matter_either(scale):
+    noise, target = np.random.default_rng(1), np.linspace(-2, 2, 20)
+    found = spsa.minimize(
+        lambda x: ((x / scale - target) ** 2).sum() + 0.1 * noise.normal(), np.zeros(20), seed=0
+    )
+    assert np.abs(found.x / scale - target).max() < 0.05
+
+
+def test_probes_do_not_widen_past_a_periodic_loss():
+    noise = np.random.default_rng(1)
+    found = spsa.minimize(lambda x: -np.cos(x - 1.5).sum() + 0.1 * noise.normal(), [0, 0], seed=0)
+    assert found.x == pytest.approx([1.5, 1.5], abs=0.1)
+
+
+def test_common_random_numbers_cancel_noise():
+    def loss(x, seed=None):
+        return (x**2).sum() + 10 * np.random.default_rng(seed).normal()
+
+    shared, apart = (
+        spsa.minimize(f, np.ones(5), seed=0, gains=spsa.Gains(0.1), common_random=True).x
+        for f in (loss, lambda x, seed: loss(x, [seed, hash(tuple(x)) % 2**32]))
+    )
+    assert np.abs(shared).max() < 0.01 < np.abs(apart).max()
+
+
+def test_many_perturbations_average_to_the_gradient():
+    slopes, gains = np.array([1.0, -2, 0, 3]), spsa.Gains(a=1, perturbations=5000)
+    moved, _ = spsa.step(
+        np.random.default_rng(0), spsa.init(np.zeros(4)), lambda points: points @ slopes, gains
+    )
+    assert -moved.x == pytest.approx(slopes, abs=0.2)

@@ -1,61 +1,139 @@
+from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from spinpool.demo import digits
-from spinpool.learn import (
-    CentredMachine,
-    corruption,
-    field_spsa,
-    plain_spsa,
-    reconstruction_error,
-    with_settings,
-)
+from spinpool import InvalidRequest
+from spinpool.learn import field_spsa, log_likelihood, train, with_settings
 from spinpool.learn.effort import CHECK_EVERY
 from tests.support import in_process
+from tests.support.laws import Law, all_states
+from tests.support.machines import TRAIN, digits_error, random_model
 
-TRAIN, VALIDATION = np.split(digits.load()[0], [1200])
-
-
-def train(trainer, pool, steps, *settings):
-    rng = np.random.default_rng(0)
-    state = trainer.init(CentredMachine.random(rng, TRAIN))
-    for _ in range(steps):
-        batch = TRAIN[rng.integers(len(TRAIN), size=128)]
-        state, _ = trainer.step(rng, state, pool, batch, corruption.flip(rng, batch), *settings)
-    return state.model
+JOBS_A_STEP = {"field-spsa": 1, "spsa": 1, "bbvi": 1, "cd": 2, "pcd": 1}
 
 
-def error(model, pool=in_process):
-    clean = np.tile(VALIDATION, (5, 1))
-    return reconstruction_error(
-        pool, model.machine(), clean, corruption.flip(np.random.default_rng(1), clean), seed=0
+@cache
+def by_cd():
+    return train(in_process, TRAIN, method="cd").model
+
+
+@cache
+def rough_start():
+    return train(in_process, TRAIN, method="cd", units=16, hidden="none", steps=20).model
+
+
+@pytest.mark.parametrize(
+    ("recipe", "denoise", "blackout"),
+    [
+        ({}, 0.056, 0.066),
+        ({"separate_decoder": True}, 0.047, 0.052),
+        ({"hidden": "chimera", "sampler": "gibbs"}, 0.056, 0.066),
+    ],
+    ids=["tied", "decoder", "chimera"],
+)
+def test_field_spsa_reaches_its_figures(recipe, denoise, blackout):
+    for task, limit in {"denoise": denoise, "blackout": blackout}.items():
+        assert digits_error(train(in_process, TRAIN, task=task, **recipe).model, task) <= limit
+
+
+def test_cd_reaches_its_figures():
+    assert digits_error(by_cd()) <= 0.072
+    assert 0.1 < digits_error(by_cd(), "blackout") <= 0.107
+
+
+@pytest.mark.parametrize("method", ["spsa", "bbvi"])
+def test_a_pure_black_box_method_improves_on_cd(method):
+    run = train(in_process, TRAIN, method=method, task="blackout", start=by_cd())
+    assert digits_error(run.model, "blackout") <= 0.097
+
+
+def test_field_spsa_learns_nothing_from_a_sampler_that_ignores_its_input():
+    deaf = SimpleNamespace(sample=lambda h, *rest, **settings: in_process.sample(0 * h, *rest, **settings))
+    assert digits_error(train(deaf, TRAIN, steps=200).model, pool=deaf) > 0.12
+
+
+def test_training_through_a_warp_wins_back_most_of_its_cost():
+    device = with_settings(in_process, sampler="emulator")
+    ideal, through = (train(pool, TRAIN, separate_decoder=True).model for pool in (in_process, device))
+    harmed = digits_error(ideal, pool=device)
+    assert harmed - digits_error(through, pool=device) >= 0.75 * (harmed - digits_error(ideal)) > 0.001
+
+
+@pytest.mark.parametrize("method", ["cd", "pcd"])
+def test_likelihood_trainers_learn_couplings_that_one_hidden_unit_cannot_stand_in_for(method):
+    states = all_states(5, "BINARY")
+    law = Law.of_energies(states, -2.0 * (states[:, 1:] == states[:, :-1]).sum(axis=1))
+    data = np.random.default_rng(0).choice(states, 4000, p=law.probabilities)
+    best = np.log(law.probabilities[law.index(data)]).mean()
+    coupled, plain = (
+        log_likelihood(
+            in_process,
+            train(in_process, data, method=method, units=1, visible=graph, steps=600, rate=0.05).model,
+            data,
+        ).mean
+        for graph in ("chain", "none")
+    )
+    assert plain < best - 0.1 and coupled > best - 0.02
+
+
+def test_the_gradient_through_coupled_visible_units_is_that_of_the_exact_error():
+    model, hidden, target = (
+        random_model(3, 2, "visible"),
+        np.array([1, 0], np.int8),
+        np.array([1, 0, 1], np.int8),
     )
 
+    def exact_error(theta):
+        machine, states = model.at(theta).machine(), all_states(3, "BINARY")
+        law = Law.of_energies(
+            states, -states @ machine.W @ hidden - ((states @ machine.L) * states).sum(axis=1)
+        )
+        return ((law.probabilities @ states - target) ** 2).sum()
 
-def test_field_spsa_learns_from_the_samples_and_not_without_them():
-    deaf = SimpleNamespace(sample=lambda h, *rest, **settings: in_process.sample(0 * h, *rest, **settings))
-    schedule = field_spsa.Schedule(steps=200)
-    assert error(train(field_spsa, in_process, 200, schedule)) < 0.06
-    assert error(train(field_spsa, deaf, 200, schedule), deaf) > 0.12
+    exact = model.split(
+        np.array(
+            [
+                exact_error(model.theta + d) - exact_error(model.theta - d)
+                for d in 1e-5 * np.eye(len(model.theta))
+            ]
+        )
+        / 2e-5
+    )
+    rows = np.tile(hidden, (2, 5000, 1)), np.tile(target, (5000, 1))
+    found = field_spsa._coupled(np.random.default_rng(0), in_process, model, model.machine(), *rows)
+    assert found.by_field.mean(axis=(0, 1)) == pytest.approx(exact.visible_bias, abs=0.01)
+    assert found.by_coupling == pytest.approx(exact.visible_couplings, abs=0.01)
+    assert np.abs(exact.visible_couplings).max() > 0.04
 
 
-def test_plain_spsa_lowers_the_error():
-    before, after = (error(train(plain_spsa, in_process, steps)) for steps in (0, 500))
-    assert before > 0.125
-    assert after < 0.115
+@pytest.mark.parametrize("method", JOBS_A_STEP)
+@pytest.mark.parametrize("visible", ["none", "chain"])
+def test_the_jobs_of_a_step_and_that_a_seed_repeats_a_run_on_any_pool(pool, method, visible):
+    recipe = {
+        "method": method,
+        "visible": visible,
+        "hidden": "chain",
+        "steps": 3,
+        "batch": 8,
+        "validation": 0,
+    }
+    there, here = (train(each, TRAIN, start=rough_start(), **recipe) for each in (pool, in_process))
+    assert np.array_equal(there.state.model.theta, here.state.model.theta)
+    more = visible != "none"
+    assert there.usage.calls == 3 * (JOBS_A_STEP[method] + more) + 1 + more  # and the examples at the end
 
 
-@pytest.mark.parametrize("trainer", [field_spsa, plain_spsa])
-def test_a_step_is_one_job_and_a_seed_repeats_a_run_on_any_pool(pool, trainer):
-    before = pool.submit([0]).id
-    assert np.array_equal(train(trainer, pool, 5).theta, train(trainer, in_process, 5).theta)
-    assert pool.jobs(limit=6)[5].id == before
+@pytest.mark.parametrize("method", JOBS_A_STEP)
+@pytest.mark.parametrize("sampler", ["chain", "exact", "gibbs", "tempering", "neal", "anneal", "emulator"])
+def test_every_trainer_works_on_every_sampler(method, sampler):
+    recipe = {"method": method, "hidden": "chain", "steps": 3, "batch": 4, "validation": 0}
+    run = train(in_process, TRAIN, start=rough_start(), sampler=sampler, **recipe)
+    assert run.ending == "finished" and run.model.couplings.any()
 
 
-@pytest.mark.parametrize("trainer", [field_spsa, plain_spsa])
-def test_monte_carlo_effort_is_fixed_between_checks_of_mixing(trainer):
+def test_monte_carlo_effort_is_fixed_between_checks_of_mixing():
     verdicts = []
 
     def sample(*terms, **settings):
@@ -63,6 +141,22 @@ def test_monte_carlo_effort_is_fixed_between_checks_of_mixing(trainer):
         verdicts.append((result.diagnostics["converged"], result.diagnostics["num_sweeps"]))
         return result
 
-    train(trainer, with_settings(SimpleNamespace(sample=sample), sampler="gibbs"), CHECK_EVERY + 2)
-    assert [step for step, (converged, _) in enumerate(verdicts) if converged] == [0, CHECK_EVERY]
+    train(SimpleNamespace(sample=sample), TRAIN, sampler="gibbs", steps=CHECK_EVERY + 2, validation=0)
+    assert [step for step, (converged, _) in enumerate(verdicts[:-1]) if converged] == [0, CHECK_EVERY]
     assert verdicts[1] == (None, verdicts[0][1] // 4)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "cause"),
+    [
+        ({"method": "cd", "separate_decoder": True}, "separate decoder"),
+        ({"hidden": "chimera", "units": 12}, "no graph on 12 units"),
+        ({"hidden": [[0, 5]], "units": 4}, "one of the 4 units"),
+        ({"hidden": [[1, 1]]}, "two different units"),
+        ({"metod": "cd"}, "did you mean 'method'"),
+        ({"patience": 2, "validation": 0}, "needs validation"),
+    ],
+)
+def test_a_bad_recipe_is_named(recipe, cause):
+    with pytest.raises(InvalidRequest, match=cause):
+        train(in_process, TRAIN, **recipe)

@@ -16,9 +16,12 @@ def load() -> tuple[Floats, Floats]:
     return images[:_TRAINING_IMAGES], images[_TRAINING_IMAGES:]
 
 
-def rbm_error(train: Floats, clean: Floats, corrupted: Floats, hidden_units: int, seed: int) -> float:
-    """BernoulliRBM's one-read reconstruction error, at the best settings known for this task."""
-    rbm = BernoulliRBM(hidden_units, learning_rate=0.05, batch_size=10, n_iter=150, random_state=seed)
+def rbm_error(
+    train: Floats, clean: Floats, corrupted: Floats, hidden_units: int, seed: int, task: str = "denoise"
+) -> float:
+    """BernoulliRBM's one-read reconstruction error, at the best settings known for the task."""
+    rate, epochs = {"denoise": (0.05, 150), "blackout": (0.02, 50)}[task]
+    rbm = BernoulliRBM(hidden_units, learning_rate=rate, batch_size=10, n_iter=epochs, random_state=seed)
     chances = rbm.fit(train).transform(corrupted)
     hidden = np.random.default_rng(seed).random(chances.shape) < chances
     return float(((sigmoid(hidden @ rbm.components_ + rbm.intercept_visible_) - clean) ** 2).mean())

@@ -176,9 +176,8 @@ def train(
     rows, asked = as_rows(data, "data"), Recipe.parse(recipe)
     usage = Usage()
     if asked.method == "bbvi" and start is None:  # it leaves the weights as they are, so CD finds them first
-        by_cd: dict[str, Any] = (
-            recipe | dict.fromkeys(("steps", "batch", "rate", "patience")) | {"method": "cd"}
-        )
+        by_cd: dict[str, Any] = recipe | dict.fromkeys(("steps", "batch", "rate", "patience"))
+        by_cd |= {"method": "cd", "separate_decoder": False}
         around: dict[str, Any] = {
             "sampler": sampler,
             "options": options,
@@ -186,7 +185,7 @@ def train(
             "on_step": on_step,
         }
         place = Path(checkpoint).with_suffix(".cd.npz") if checkpoint else None
-        first = train(pool, rows, checkpoint=place, **around, **by_cd | {"separate_decoder": False})
+        first = train(pool, rows, checkpoint=place, **around, **by_cd)
         if first.ending != "finished":
             return first
         start, usage = first.model, first.usage

@@ -1,0 +1,1 @@
+"""The trainers, beside scikit-learn's BernoulliRBM and other implementations of SPSA."""

@@ -1,0 +1,5 @@
+"""python -m benchmarks.training [PART ...]"""
+
+from benchmarks.common import run_parts
+
+run_parts("benchmarks.training", ["digits", "warp", "bbvi", "spsa", "cost"])

@@ -1,0 +1,123 @@
+import gzip
+import io
+import struct
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from spinpool import InvalidRequest
+from spinpool.datasets import read_data, read_edges
+
+ROWS = [[0, 1, 1, 0], [1, 0, 0, 1], [1, 1, 0, 0]]
+
+
+def saved(save, *values, **named):
+    file = io.BytesIO()
+    save(file, *values, **named)
+    return file.getvalue()
+
+
+def idx(rows):
+    rows = np.asarray(rows, np.uint8)
+    return struct.pack(f">HBB{rows.ndim}I", 0, 8, rows.ndim, *rows.shape) + rows.tobytes()
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+
+    def read(content, name="data", **options):
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_data(folder / name, **options).tolist()
+
+    return read
+
+
+@given(
+    arrays(np.int8, st.tuples(st.integers(1, 6), st.integers(1, 6)), elements=st.integers(0, 1)),
+    st.sampled_from(",;\t |"),
+    st.sampled_from(["%d", "%.1f", "%.18e"]),
+)
+def test_every_format_gives_the_rows_back(read, rows, separator, style):
+    for content in (
+        saved(np.save, rows),
+        saved(np.save, np.asfortranarray(rows, ">f4")),
+        saved(np.savez_compressed, images=rows.astype(bool), labels=rows[:, 0]),
+        saved(np.savetxt, rows, fmt=style, delimiter=separator),
+        idx(rows),
+    ):
+        assert read(content) == read(gzip.compress(content), "data.GZ") == rows.tolist()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff0,1,1,0\r\n1,0,0,1\r\n\r\n,,,\r\n1,1,0,0",
+        "Digits of 2026, run 3\n\nA,B,C,D\n0,1,1,0\n1,0,0,1\n1,1,0,0\n",
+        "Export;;;\na;b;c;d\n0,0;1,0;1,0;0,0\n1,0;0,0;0,0;1,0\n1;1;0;0\n",
+        '"a","b","c","d"\n"0","1","1","0"\n"1","0","0","1"\n"1","1","0","0"\n',
+        "0,1,2,3\nFALSE,True,true,False\n1,0,0,1\n# a note\n1,1,0,0\n",
+        "sep=;\n 0 ; 1;1;0;\n1;0;0;1;\r1;1;0;0;\n",
+        "Run 7\n0  1 1   0\n1 0 0 1\n1 1 0 0\n",
+    ],
+)
+def test_a_table_as_people_save_it(read, text):
+    assert read(text) == ROWS
+
+
+def test_options_pick_and_binarise(read):
+    assert read(idx(np.reshape(ROWS, (3, 2, 2)) * 200), threshold=200) == ROWS
+    assert read("Label,a,b\ncat,0,9\ndog,8,1\n", ignore=["label"], threshold=5) == [[0, 1], [1, 0]]
+    assert read(saved(np.savez, a=np.eye(2), b=ROWS), key="b", ignore=["1", "4"]) == [
+        row[1:3] for row in ROWS
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "cause"),
+    [
+        ("a,b\n0,1\n\n1,16\n", {}, "row 4, column 2 is 16, not 0 or 1; give --threshold"),
+        ("0,1,0\n1,0\n", {}, "row 2 has 2 columns, but the first has 3"),
+        ("0,1\n1,0,1\n", {}, "row 2 has 3 columns"),
+        ("0,1\nNaN,0\n", {"threshold": 0.5}, "row 2, column 1 is nan"),
+        ("0,x,1,1\n0,1,1,1\n", {}, "row 1, column 2 is 'x'"),
+        ("0,,1\n0,1,1\n", {}, "row 1, column 2 is empty"),
+        ("0;1\n1,234;0\n", {"threshold": 2}, "'1,234', not a number"),
+        ("label,a\n7,200\n3,0\n", {"threshold": 128}, "headed 'label'.*--ignore 1"),
+        (",0,1,2\n0,1,0,0\n1,0,0,1\n2,1,1,1\n", {"threshold": 1}, "column 1, headed ''"),
+        ("0,1\n1,0\n", {"threshold": 128}, "turns every value into 0"),
+        ("", {}, "no rows"),
+        ("only words\n", {}, "no row of numbers"),
+        ("0,1".encode("utf-16"), {}, "not UTF-8"),
+        (saved(np.save, [[0, 1], [np.nan, 0]]), {}, "row 2, column 1 is nan"),
+        (saved(np.save, np.array([[0], [0, 1]], object)), {}, "object values"),
+        (saved(np.save, [0, 1]), {}, "labels"),
+        (saved(np.savez, a=ROWS, b=ROWS), {}, "--key: a, b"),
+        (idx(ROWS)[:-1], {}, "cut short"),
+        (struct.pack(">HBB3I", 0, 8, 3, 2**31, 28, 28), {}, "over the limit"),
+    ],
+)
+def test_a_fault_is_named(read, content, options, cause):
+    with pytest.raises(InvalidRequest, match=cause):
+        read(content, **options)
+
+
+@given(
+    st.sampled_from([saved(np.save, ROWS), saved(np.savez, ROWS), idx(ROWS), b'a,b\n"0",1\n1,0\n']),
+    st.integers(0, 400),
+    st.binary(max_size=4),
+    st.integers(0, 4),
+)
+def test_a_damaged_file_gives_rows_or_a_message(read, content, place, junk, lost):
+    place %= len(content)
+    with suppress(InvalidRequest):
+        assert np.isin(read(content[:place] + junk + content[place + lost :]), (0, 1)).all()
+
+
+def test_an_edge_list(tmp_path):
+    (tmp_path / "edges.csv").write_text("from,to\n0,1\n1,2\n")
+    assert read_edges(tmp_path / "edges.csv").tolist() == [[0, 1], [1, 2]]

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
+
+from spinpool import estimator
+from spinpool.estimator import BoltzmannEstimator
+from tests.support.laws import all_states, machine_law
+
+IMAGES, LABELS = load_digits(return_X_y=True)
+
+
+def test_it_passes_scikit_learns_checks(pool, monkeypatch):
+    monkeypatch.setenv("SPINPOOL_URL", pool.url)
+    monkeypatch.setenv("SPINPOOL_TOKEN", pool.token)
+    outcomes = check_estimator(BoltzmannEstimator(4, steps=3), on_skip=None)
+    estimator._default_pool.cache_clear()
+    assert sum(outcome["status"] == "passed" for outcome in outcomes) > 40
+
+
+def test_its_features_serve_a_pipeline(pool):
+    machine = BoltzmannEstimator(64, steps=300, binarize=7.5, pool=pool, random_state=0)
+    pipeline = make_pipeline(machine, LogisticRegression(C=10, max_iter=1000)).fit(
+        IMAGES[:1500], LABELS[:1500]
+    )
+    assert pipeline.score(IMAGES[1500:], LABELS[1500:]) > 0.82
+
+
+def test_a_search_by_likelihood_prefers_the_trained_machine(pool):
+    machine = BoltzmannEstimator(8, binarize=7.5, pool=pool, random_state=0)
+    assert GridSearchCV(machine, {"steps": [1, 100]}, cv=2).fit(IMAGES).best_params_ == {"steps": 100}
+
+
+def test_features_and_scores_are_exact(pool):
+    rows = all_states(3, "BINARY")
+    fitted = BoltzmannEstimator(3, steps=30, learning_rate=0.3, pool=pool, random_state=0).fit(
+        rows[[0, 3, 7]]
+    )
+    joint = machine_law(fitted.model_.W, fitted.model_.U, fitted.model_.L).probabilities.reshape(8, 8)
+    assert fitted.score_samples(rows) == pytest.approx(np.log(joint.sum(axis=1)))
+    assert fitted.transform(rows) == pytest.approx(joint / joint.sum(axis=1, keepdims=True) @ rows)
+    ideal = fitted.set_params(sampler="emulator", options={"warp": 0}).transform(rows)
+    assert ideal == pytest.approx(joint / joint.sum(axis=1, keepdims=True) @ rows, abs=0.15)

@@ -1,0 +1,119 @@
+import json
+import os
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from matplotlib.image import imread
+
+from spinpool.learn import load_model
+from spinpool.study import design, runs
+from tests.support.machines import TRAIN, digits_error
+from tests.support.pools import SPINPOOL, run_command, wait_until
+
+
+@pytest.fixture
+def env(pool):
+    return {"SPINPOOL_URL": pool.url, "SPINPOOL_TOKEN": pool.token}
+
+
+@pytest.fixture
+def data(tmp_path):
+    np.save(tmp_path / "digits.npy", TRAIN)
+    return tmp_path / "digits.npy"
+
+
+def test_with_no_pool_it_starts_one_and_writes_everything(data, tmp_path):
+    report = json.loads(
+        run_command("train", data, "--out", tmp_path / "a", "--steps=100", "--json", check=True).stdout
+    )
+    assert digits_error(load_model(tmp_path / "a/model.npz")) == pytest.approx(
+        report["validation_error"], abs=0.005
+    )
+    assert report["validation_error"] < 0.065
+    assert [imread(picture).std() > 0 for picture in (tmp_path / "a").glob("*.png")] == [True] * 3
+    assert len((tmp_path / "a/curves.csv").read_text().splitlines()) == 102
+
+
+def test_ctrl_c_keeps_the_model_and_the_same_command_ends_the_same(data, tmp_path, env):
+    words = ["train", str(data), "--steps=400", "--units=16", "--json", "--out"]
+    with subprocess.Popen(
+        [*SPINPOOL, *words, tmp_path / "a"], env=os.environ | env, stdout=subprocess.PIPE
+    ) as process:
+        wait_until((tmp_path / "a/checkpoint.npz").exists)
+        process.send_signal(signal.SIGINT)
+        report = json.load(process.stdout)
+    assert (process.returncode, report["ending"]) == (130, "interrupted")
+    assert load_model(tmp_path / "a/model.npz").W.shape == (64, 16)
+    resumed, _ = (
+        json.loads(run_command(*words, tmp_path / name, env=env, check=True).stdout) for name in "ab"
+    )
+    assert resumed["resumed_from"] == report["steps"]
+    first, second = (load_model(tmp_path / name / "model.npz").matrices() for name in "ab")
+    assert all(np.array_equal(first[name], second[name]) for name in "WUL")
+
+
+def test_a_model_is_continued_but_never_overwritten(data, tmp_path, env):
+    (tmp_path / "edges.txt").write_text("0 1\n2 3\n")
+    run_command(
+        "train",
+        data,
+        "--out",
+        tmp_path / "a",
+        "--method=cd",
+        "--steps=5",
+        "--units=4",
+        "--hidden",
+        tmp_path / "edges.txt",
+        env=env,
+        check=True,
+    )
+    words = ["train", data, "--method=bbvi", "--steps=5", "--init", tmp_path / "a/model.npz", "--out"]
+    refused = run_command(*words, tmp_path / "a", env=env)
+    assert refused.returncode == 1 and "belongs to a run with other method" in refused.stderr
+    run_command(*words, tmp_path / "b", env=env, check=True)
+    first, second = (load_model(tmp_path / name / "model.npz") for name in "ab")
+    assert np.array_equal(first.W, second.W) and second.edges.tolist() == [[0, 1], [2, 3]]
+    assert np.load(tmp_path / "b/posterior.npz")["c1"].shape == (6,)
+
+
+def test_faults_are_messages(data, tmp_path, env):
+    (tmp_path / "grey.csv").write_text("0,1\n3,0\n")
+    for words, cause in (
+        ([tmp_path / "grey.csv"], "row 2, column 1 is 3"),
+        ([data, "--rate=1e30"], "diverged in step 1"),
+    ):
+        ran = run_command("train", *words, "--out", tmp_path / "a", env=env)
+        assert ran.returncode == 1 and cause in ran.stderr and "Traceback" not in ran.stderr
+
+
+def test_the_study_resumes_and_reports_what_its_runs_found(tmp_path, env):
+    """All but three runs are filled in beforehand, with a chain that helps and a Chimera that does not."""
+    (folder := tmp_path / "quick-runs").mkdir()
+    cells = design.plan(["digits"], 2)
+    real = [cell for cell in cells if cell[1:3] == (128, "chimera") and cell[4:] == ("warped", "denoise", 0)][
+        :3
+    ]
+    for cell in set(cells) - set(real):
+        error = (
+            0.08 - 0.01 * (cell.graph == "chain") - 0.02 * (cell.method == "field-spsa") + 1e-3 * cell.seed
+        )
+        scores = {name: error for task in cell.tested_on for name in (task, f"untouched {task}")}
+        (folder / f"{cell.name}.json").write_text(json.dumps(scores))
+    found = json.loads(
+        run_command("reproduce", "--quick", "--json", "--out", tmp_path, env=env, check=True).stdout
+    )
+    cd, _, field_spsa = (json.loads((folder / f"{cell.name}.json").read_text())["denoise"] for cell in real)
+    assert field_spsa < 0.066 < cd < 0.085
+    verdicts = {
+        (row["chain"]["verdict"], row["chimera"]["verdict"]) for row in found["couplings_against_none"]
+    }
+    assert verdicts == {("better", "no clear difference")}
+    assert found["spsa_against_cd_and_bbvi"][0]["field-spsa"]["mean"] == pytest.approx(0.02)
+    assert all(imread(tmp_path / name).std() > 0 for name in ("errors.png", "couplings.png"))
+
+
+def test_missing_images_say_where_to_get_them(tmp_path):
+    with pytest.raises(ValueError, match="dataset-fashion-mnist"):
+        runs.load_images("fashion", tmp_path)

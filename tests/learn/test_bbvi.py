@@ -1,0 +1,71 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.stats import beta
+
+from spinpool import InvalidRequest, graphs
+from spinpool.learn import Meter, bbvi, ising_bbvi, with_settings
+from tests.support import in_process
+
+
+@pytest.mark.parametrize(("heads", "tosses"), [(0, 20), (14, 20), (700, 1000)])
+def test_a_coins_posterior_is_the_exact_one(heads, tosses):
+    found = bbvi.fit(
+        lambda p: heads * np.log(p[:, 0]) + (tosses - heads) * np.log1p(-p[:, 0]), [(0, 1)], seed=0
+    )
+    exact = heads + 1, tosses - heads + 1
+    assert (found.c1[0], found.c2[0]) == pytest.approx(exact, rel=0.02)
+    assert found.mean == pytest.approx(found.c1 / (found.c1 + found.c2))
+    assert np.ravel(found.interval(0.9)) == pytest.approx(beta.interval(0.9, *exact), abs=0.005)
+
+
+def test_bounds_are_kept_and_scale_the_answer():
+    def log_joint(theta):
+        assert (theta >= [-100, 2]).all() and (theta <= [300, 2.5]).all()
+        return -0.5 * (((theta - [40, 2.1]) / [5, 0.01]) ** 2).sum(axis=1)
+
+    found = bbvi.fit(log_joint, [(-100, 300), (2, 2.5)], seed=0)
+    assert found.mean == pytest.approx([40, 2.1], rel=0.005)
+    assert found.sd == pytest.approx([5, 0.01], rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("log_joint", "bounds", "error", "cause"),
+    [
+        (lambda t: t[:, 0] * np.nan, [(0, 1)], FloatingPointError, "log joint is nan"),
+        (lambda t: 0.0, [(0, 1)], ValueError, "one number for each of 32"),
+        (lambda t: t[:, 0], [(0, 1), (0, np.inf)], ValueError, r"bounds\[1\]"),
+        (lambda t: t[:, 0], (0, 1), ValueError, "pair for each parameter"),
+    ],
+)
+def test_bad_input_is_named(log_joint, bounds, error, cause):
+    with pytest.raises(error, match=cause):
+        bbvi.fit(log_joint, bounds, seed=0)
+
+
+def test_a_chain_is_recovered_from_samples_alone_and_not_from_those_of_a_wrong_temperature():
+    truth, edges = np.random.default_rng(0).uniform(-0.7, 0.7, 31), graphs.chain(16)
+    observed = in_process.sample(truth[:16], edges, truth[16:], num_reads=2000).samples
+    meter = Meter(in_process)
+    right, wrong = (
+        ising_bbvi.fit(pool, observed, edges, seed=0) for pool in (meter, with_settings(in_process, beta=1.5))
+    )
+    assert np.sqrt(np.mean((right.mean - truth) ** 2)) <= 0.06 < np.sqrt(np.mean((wrong.mean - truth) ** 2))
+    assert meter.usage.calls == 500
+
+
+def test_observations_must_be_spins():
+    with pytest.raises(InvalidRequest, match=r"observed\[0\]\[1\]: must be -1 or \+1"):
+        ising_bbvi.fit(in_process, [[1, 0], [1, 1]], [[0, 1]])
+
+
+def test_the_qubit_example_finds_its_angles():
+    script = Path(__file__).parents[2] / "examples" / "qubit_angles.py"
+    printed = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True).stdout
+    true, found, low, high = np.array(re.findall(r"\d\.\d+", printed), float).reshape(3, 4).T
+    assert found == pytest.approx(true, abs=0.06)
+    assert high - low == pytest.approx(2 * 1.96 / np.sqrt(2000), rel=0.1)  # a shot's Fisher information is 1

@@ -1,0 +1,52 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from spinpool import InvalidRequest, graphs
+from spinpool.learn import CentredMachine, log_likelihood, log_partition
+from spinpool.learn.annealing import annealed_log_z
+from tests.support import in_process
+from tests.support.laws import all_states, machine_law
+from tests.support.machines import random_model
+
+
+@pytest.mark.parametrize("shape", [(3, 5), (5, 3)])
+@pytest.mark.parametrize("coupled", ["", "hidden", "visible", "hidden visible"])
+def test_a_small_machines_likelihood_is_exact(shape, coupled):
+    machine = random_model(*shape, coupled).machine()
+    exact = machine_law(machine.W, machine.U, machine.L).probabilities.reshape(2 ** shape[0], -1).sum(axis=1)
+    found = log_likelihood(in_process, machine, all_states(shape[0], "BINARY"))
+    assert found.error == 0
+    assert np.exp(found.values) == pytest.approx(exact)
+
+
+@pytest.mark.parametrize("coupled", ["", "hidden visible"])
+def test_annealing_is_within_its_error_bar_and_tells_a_colder_machine_apart(coupled):
+    machine = random_model(30, 10, coupled).machine()
+    exact, colder = (
+        log_partition(in_process, m).value for m in (machine, replace(machine, W=1.02 * machine.W))
+    )
+    found = [annealed_log_z(np.random.default_rng(seed), machine, np.full(30, 0.5)) for seed in range(8)]
+    scores = np.array([(each.value - exact) / each.error for each in found])
+    assert 0.3 < np.sqrt(np.mean(scores**2)) < 2
+    assert all(abs(each.value - colder) > 4 * each.error for each in found)
+
+
+def test_a_large_machine_on_a_wide_graph_has_an_estimate():
+    everywhere = np.argwhere(np.triu(np.ones((30, 30)), 1))
+    data = np.random.default_rng(0).integers(2, size=(5, 40))
+    start = CentredMachine.random(np.random.default_rng(0), data, 30, everywhere).machine()
+    machine = replace(start, W=0 * start.W, couplings=np.full(len(everywhere), -0.05))
+    independent = data @ machine.visible_bias - np.logaddexp(0, machine.visible_bias).sum()
+    found = log_likelihood(in_process, machine, data, seed=0)
+    assert 0 < found.error < 0.2
+    assert abs(found.mean - independent.mean()) < 4 * found.error
+
+
+def test_an_autoencoder_has_none():
+    model = CentredMachine.random(
+        np.random.default_rng(0), [[0, 1]], 2, graphs.chain(2), separate_decoder=True
+    )
+    with pytest.raises(InvalidRequest, match="autoencoder"):
+        log_likelihood(in_process, model.machine(), [[0, 1]])
