@@ -40,7 +40,7 @@ def test_field_spsa_reaches_its_figures(recipe, denoise, blackout):
 
 def test_cd_reaches_its_figures():
     assert digits_error(by_cd()) <= 0.072
-    assert 0.1 < digits_error(by_cd(), "blackout") <= 0.107
+    assert 0.097 < digits_error(by_cd(), "blackout") <= 0.107
 
 
 @pytest.mark.parametrize("method", ["spsa", "bbvi"])

@@ -23,8 +23,8 @@ class Schedule:
     """The rate falls in a straight line, to 0 after `steps`."""
 
     steps: int = 1000
-    rate: float = 0.04
-    weight_decay: float = 0.1
+    rate: float = 0.1
+    weight_decay: float = 0.2
 
 
 def init(model: CentredMachine) -> State:

@@ -35,7 +35,7 @@ DEFAULTS = {
     "field-spsa": _Defaults(field_spsa.Schedule.steps, 256, field_spsa.Schedule.rate),
     "spsa": _Defaults(1000, 256, plain_spsa.GAINS.a),
     "bbvi": _Defaults(machine_bbvi.Schedule.steps, 128, machine_bbvi.Schedule.rate),
-    "cd": _Defaults(cd.Schedule.steps, 256, cd.Schedule.rate),
+    "cd": _Defaults(cd.Schedule.steps, 512, cd.Schedule.rate),
     "pcd": _Defaults(pcd.Schedule.steps, 128, pcd.Schedule.rate),
 }
 
