@@ -1,4 +1,4 @@
-# Needs SPINPOOL_TOKEN and SPINPOOL_REDIS_PASSWORD, in the environment or in .env. See docs/running.md.
+# Needs SPINPOOL_TOKEN and SPINPOOL_REDIS_PASSWORD, in the environment or in .env. See docs/deployment.md.
 name: spinpool
 
 x-spinpool: &spinpool
@@ -30,6 +30,8 @@ services:
       - "no"
       - --save
       - ""
+      - --maxmemory
+      - ${SPINPOOL_REDIS_MEMORY:-4gb}
       - --maxmemory-policy
       - noeviction
     environment:
@@ -48,6 +50,13 @@ services:
     environment:
       SPINPOOL_REDIS_URL: *redis-url
       SPINPOOL_TOKEN: ${SPINPOOL_TOKEN:?make one with openssl rand -hex 24}
+      SPINPOOL_REDIS_DIR: /data # only to watch its free space
+      SPINPOOL_USER_BYTES:
+      SPINPOOL_USER_JOBS:
+      SPINPOOL_USER_RATE:
+      SPINPOOL_JOB_TIMEOUT_SECONDS:
+    volumes:
+      - data:/data:ro
     ports:
       # Loopback unless asked: tokens travel in the clear until TLS is put in front.
       - ${SPINPOOL_BIND:-127.0.0.1}:${SPINPOOL_PORT:-8765}:8765

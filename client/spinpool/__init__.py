@@ -5,6 +5,8 @@
 """
 
 from spinpool import graphs
+from spinpool.admin import Admin
+from spinpool.async_client import AsyncClient, AsyncJob
 from spinpool.client import Client, Job
 from spinpool.contract.errors import (
     BadToken,
@@ -12,19 +14,27 @@ from spinpool.contract.errors import (
     JobCancelled,
     JobFailed,
     JobNotFound,
+    NotAllowed,
     NotConverged,
     NoWorker,
     PoolBusy,
     PoolError,
     PoolUnavailable,
+    QuotaExceeded,
     ResultExpired,
+    StoreFull,
     TooLarge,
+    UserExists,
+    UserNotFound,
     WaitTimeout,
 )
 from spinpool.contract.result import Result
 from spinpool.temporary import local
 
 __all__ = [
+    "Admin",
+    "AsyncClient",
+    "AsyncJob",
     "BadToken",
     "Client",
     "InvalidRequest",
@@ -33,13 +43,18 @@ __all__ = [
     "JobFailed",
     "JobNotFound",
     "NoWorker",
+    "NotAllowed",
     "NotConverged",
     "PoolBusy",
     "PoolError",
     "PoolUnavailable",
+    "QuotaExceeded",
     "Result",
     "ResultExpired",
+    "StoreFull",
     "TooLarge",
+    "UserExists",
+    "UserNotFound",
     "WaitTimeout",
     "graphs",
     "local",

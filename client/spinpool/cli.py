@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from spinpool.commands import calibrate, demo, reproduce, train
+from spinpool.commands import account, calibrate, demo, reproduce, train, users
 from spinpool.contract.errors import PoolError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -14,6 +14,15 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 _PANELS: dict[str, list[Any]] = {
     "Training": [demo.demo, train.train, reproduce.reproduce],
     "Sampling": [calibrate.calibrate],
+    "Your pool": [
+        account.login,
+        account.logout,
+        account.status,
+        account.jobs,
+        account.cancel,
+        account.usage,
+        account.ocean_config,
+    ],
 }
 
 
@@ -36,6 +45,7 @@ def main() -> None:
             app.command(rich_help_panel=panel)(command)
     for entry in entry_points(group="spinpool.commands"):
         app.command(entry.name, rich_help_panel="Running a pool")(entry.load())
+    app.add_typer(users.app, name="users", rich_help_panel="Running a pool")
     try:
         app(prog_name="spinpool")
     except (PoolError, OSError) as error:

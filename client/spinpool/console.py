@@ -1,9 +1,11 @@
 """What every command shares: logging, settings, and errors that read as messages."""
 
+import json
 import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import ValidationError
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 Settings = TypeVar("Settings")
+_FACTS = ("job", "user", "sampler", "status", "seconds", "error", "change")  # that a log call may add
 
 
 @contextmanager
@@ -39,11 +42,27 @@ def settings_from_environment(load: Callable[[], Settings]) -> Settings:
         raise PoolError("; ".join(faults)) from None
 
 
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname,
+            "logger": record.name,
+            "message": record.getMessage(),
+        }
+        trace = {"traceback": self.formatException(record.exc_info)} if record.exc_info else {}
+        return json.dumps(
+            line | {name: vars(record)[name] for name in _FACTS if name in vars(record)} | trace
+        )
+
+
 def start_logging() -> None:
+    """One JSON object a line, so that no name or label can forge a line."""
     level = os.environ.get("SPINPOOL_LOG_LEVEL", "INFO").upper()
     if level not in logging.getLevelNamesMapping():
         raise PoolError(f"SPINPOOL_LOG_LEVEL must be DEBUG, INFO, WARNING or ERROR, not {level!r}")
-    logging.basicConfig(level=level, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    (handler := logging.StreamHandler()).setFormatter(_JsonLines())
+    logging.basicConfig(level=level, handlers=[handler])
     for chatty in ("httpx", "httpcore", "numba"):
         logging.getLogger(chatty).setLevel(logging.WARNING)
 

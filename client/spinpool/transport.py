@@ -1,67 +1,55 @@
-"""Finding a pool and talking to it: encoding, retries, and errors as exceptions."""
+"""Talking to a pool, with or without asyncio: encoding, retries, and errors as exceptions."""
 
+import asyncio
 import ipaddress
-import os
+import math
 import time
+from collections.abc import Generator
 from contextlib import closing, suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
-from spinpool.contract.announcement import running_pools
-from spinpool.contract.errors import (
-    PROBLEM_JSON,
-    BadToken,
-    PoolBusy,
-    PoolError,
-    PoolUnavailable,
-    ProblemDetails,
-)
+from spinpool.contract.errors import PROBLEM_JSON, PoolBusy, PoolError, PoolUnavailable, ProblemDetails
 from spinpool.contract.packing import MSGPACK, unpack
-from spinpool.contract.tokens import check_token
 
 _NETWORK_SECONDS = 30.0
 _GATEWAY_ERRORS = (502, 503, 504)
 # A pool that has never answered is more likely a wrong address than a restart.
 _FIRST_CONTACT_SECONDS = 2.0
+_ASYNC_CALLS, _ASYNC_WAITS = 16, 48  # at once; apart, so that waiting for results never holds up a cancel
 
 _parse_url = lru_cache(maxsize=16)(httpx.URL)
+Value = TypeVar("Value")
 
 
-def find_pool(url: str | None, token: str | None) -> tuple[str, str]:
-    """Fill in what is missing from the environment, then from this user's `spinpool up`."""
-    url = (url or os.environ.get("SPINPOOL_URL", "")).rstrip("/")
-    token = (token or os.environ.get("SPINPOOL_TOKEN", "")).strip()
-    if url and not url.startswith(("http://", "https://")):
-        raise PoolError(f"the pool's URL must start with http:// or https://, unlike {url!r}")
-    if not (url and token):
-        # A local pool's token is never sent to another address.
-        wanted = url.replace("//localhost:", "//127.0.0.1:")
-        local = next((pool for pool in running_pools() if wanted in ("", pool.url)), None)
-        if local:
-            url, token = local.url, token or local.token
-        elif url:
-            raise BadToken(f"no token for {url}; pass token=... or set SPINPOOL_TOKEN")
-        else:
-            raise PoolUnavailable(
-                "no pool found; start one with `spinpool up`, set SPINPOOL_URL and SPINPOOL_TOKEN, "
-                "or use spinpool.local()"
-            )
-    try:
-        check_token(token)
-    except ValueError as error:
-        raise BadToken(f"the token {error}") from None
-    return url, token
+class Call(NamedTuple):
+    """One request. Each is safe to repeat."""
+
+    method: str
+    path: str
+    body: bytes | None = None
+    key: str | None = None
+    wait: float = 0
+    patience: float = math.inf
+    content_type: str = MSGPACK
+
+
+# Yields calls, and is sent each one's reply or is thrown its error. A transport runs it.
+Operation = Generator[Call, Any, Value]
 
 
 def _proxy_for(url: httpx.URL) -> str | None:
     """The environment's proxy, but never for loopback: it must not see a local pool's token."""
+    return None if is_loopback(url.host) or proxy_bypass(url.host) else getproxies().get(url.scheme)
+
+
+def is_loopback(host: str) -> bool:
     with suppress(ValueError):
-        if ipaddress.ip_address(url.host).is_loopback:
-            return None
-    return None if url.host == "localhost" or proxy_bypass(url.host) else getproxies().get(url.scheme)
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
 
 
 def _error_in(response: httpx.Response, url: str) -> PoolError:
@@ -73,60 +61,134 @@ def _error_in(response: httpx.Response, url: str) -> PoolError:
     return PoolBusy(answer) if response.status_code == 429 else PoolError(f"{answer}; is that a spinpool?")
 
 
-class Transport:
-    """Every request that it sends is safe to repeat, so it repeats them for up to `patience` seconds."""
+class _Link:
+    """What the two transports share."""
 
     def __init__(self, url: str, token: str, patience: float) -> None:
-        self._url, self._patience, self._has_answered = url, patience, False
-        self._headers = {"Authorization": f"Bearer {token}", "Accept": MSGPACK, "Content-Type": MSGPACK}
+        self.url, self.patience, self.has_answered = url, patience, False
+        self.headers = {"Authorization": f"Bearer {token}", "Accept": MSGPACK}
+        self.proxy = _proxy_for(_parse_url(url))
+
+
+class _Tries:
+    """One call, repeated for up to the link's patience while the pool is away or busy."""
+
+    def __init__(self, link: _Link, call: Call) -> None:
+        self._link, self._patience = link, min(call.patience, link.patience)
+        self._failing_since, self._pause = 0.0, 0.01
+        self.value: Any = None
+        headers = link.headers | {"Content-Type": call.content_type}
+        self.request = httpx.Request(
+            call.method,
+            _parse_url(f"{link.url}{call.path}?wait={call.wait:.3f}" if call.wait else link.url + call.path),
+            content=call.body,
+            headers=headers | {"Idempotency-Key": call.key} if call.key else headers,
+            extensions={"timeout": httpx.Timeout(_NETWORK_SECONDS + call.wait, connect=5).as_dict()},
+        )
+
+    def after(self, outcome: httpx.Response | httpx.TransportError) -> float | None:
+        """The seconds to wait before the next try, or None once `value` is the reply. Raises to give up."""
+        link, limit, self._pause = self._link, self._patience, min(2 * self._pause, 1.0)
+        if isinstance(outcome, httpx.TransportError):
+            error: PoolError = PoolUnavailable(
+                f"cannot reach the pool at {link.url} ({outcome or type(outcome).__name__}); "
+                "check the address, and that the pool is running"
+            )
+            if not link.has_answered and isinstance(outcome, httpx.ConnectError):
+                limit = min(limit, _FIRST_CONTACT_SECONDS)
+            delay = self._pause
+        else:
+            link.has_answered, kind = True, outcome.headers.get("content-type", "").partition(";")[0]
+            if outcome.is_success and kind in (MSGPACK, "application/json", "text/csv"):
+                self.value = (
+                    unpack(outcome.content)
+                    if kind == MSGPACK
+                    else outcome.content
+                    if kind == "text/csv"
+                    else outcome.json()
+                )
+                return None
+            error = _error_in(outcome, link.url)
+            if not isinstance(error, PoolBusy | PoolUnavailable):
+                raise error
+            asked = outcome.headers.get("retry-after", "")
+            delay = float(asked) if asked.isdecimal() else self._pause
+        self._failing_since = self._failing_since or time.monotonic()
+        if time.monotonic() + delay > self._failing_since + limit:
+            raise error
+        return delay
+
+
+class Transport:
+    def __init__(self, url: str, token: str, patience: float) -> None:
+        self._link = _Link(url, token, patience)
         # httpx's transport alone: cookies, redirects and URL merging would add a tenth to a round trip.
-        self._http = httpx.HTTPTransport(proxy=_proxy_for(_parse_url(url)))
+        self._http = httpx.HTTPTransport(proxy=self._link.proxy)
 
     def close(self) -> None:
         self._http.close()
 
-    def call(
-        self,
-        method: str,
-        path: str,
-        *,
-        body: bytes | None = None,
-        key: str | None = None,
-        wait: float = 0,
-        patience: float | None = None,
-    ) -> Any:
-        request = httpx.Request(
-            method,
-            _parse_url(f"{self._url}{path}?wait={wait:.3f}" if wait else self._url + path),
-            content=body,
-            headers=self._headers | {"Idempotency-Key": key} if key else self._headers,
-            extensions={"timeout": httpx.Timeout(_NETWORK_SECONDS + wait, connect=5).as_dict()},
-        )
-        patience = self._patience if patience is None else min(patience, self._patience)
-        failing_since, pause = None, 0.02
-        while True:
-            try:
-                with closing(self._http.handle_request(request)) as response:
-                    response.read()
-            except httpx.TransportError as failure:
-                error: PoolError = PoolUnavailable(
-                    f"cannot reach the pool at {self._url} ({failure or type(failure).__name__}); "
-                    "check the address, and that the pool is running"
-                )
-                unheard = not self._has_answered and isinstance(failure, httpx.ConnectError)
-                limit, delay = min(patience, _FIRST_CONTACT_SECONDS) if unheard else patience, pause
-            else:
-                self._has_answered = True
-                kind = response.headers.get("content-type")
-                if response.is_success and kind in (MSGPACK, "application/json"):
-                    return unpack(response.content) if kind == MSGPACK else response.json()
-                error = _error_in(response, self._url)
-                if not isinstance(error, PoolBusy | PoolUnavailable):
-                    raise error
-                asked = response.headers.get("retry-after", "")
-                limit, delay = patience, float(asked) if asked.isdecimal() else pause
-            failing_since = failing_since or time.monotonic()
-            if time.monotonic() + delay > failing_since + limit:
-                raise error
+    def _send(self, request: httpx.Request) -> httpx.Response | httpx.TransportError:
+        try:
+            with closing(self._http.handle_request(request)) as response:
+                response.read()
+        except httpx.TransportError as failure:
+            return failure
+        return response
+
+    def call(self, call: Call) -> Any:
+        tries = _Tries(self._link, call)
+        while (delay := tries.after(self._send(tries.request))) is not None:
             time.sleep(delay)
-            pause = min(2 * pause, 1.0)
+        return tries.value
+
+    def run(self, operation: Operation[Value]) -> Value:
+        try:
+            call = next(operation)
+            while True:
+                try:
+                    reply = self.call(call)
+                except (PoolError, KeyboardInterrupt) as error:
+                    call = operation.throw(error)
+                else:
+                    call = operation.send(reply)
+        except StopIteration as end:
+            return end.value
+
+
+class AsyncTransport:
+    def __init__(self, url: str, token: str, patience: float) -> None:
+        self._link = _Link(url, token, patience)
+        self._http = httpx.AsyncHTTPTransport(proxy=self._link.proxy)
+        self._calls, self._waits = asyncio.Semaphore(_ASYNC_CALLS), asyncio.Semaphore(_ASYNC_WAITS)
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def _send(self, call: Call, request: httpx.Request) -> httpx.Response | httpx.TransportError:
+        async with self._waits if call.wait and call.method == "GET" else self._calls:
+            try:
+                response = await self._http.handle_async_request(request)
+                await response.aread()
+            except httpx.TransportError as failure:
+                return failure
+            return response
+
+    async def call(self, call: Call) -> Any:
+        tries = _Tries(self._link, call)
+        while (delay := tries.after(await self._send(call, tries.request))) is not None:
+            await asyncio.sleep(delay)
+        return tries.value
+
+    async def run(self, operation: Operation[Value]) -> Value:
+        try:
+            call = next(operation)
+            while True:
+                try:
+                    reply = await self.call(call)
+                except (PoolError, asyncio.CancelledError) as error:
+                    call = operation.throw(error)
+                else:
+                    call = operation.send(reply)
+        except StopIteration as end:
+            return end.value

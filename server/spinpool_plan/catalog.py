@@ -51,7 +51,11 @@ class SamplerSpec:
         )
 
 
-_CHAINS = {"chain_bytes": effort.MAX_CHAIN_BYTES, "beta_x_coupling": MAX_SCALED_COUPLING}
+_CHAINS = {
+    "spin_updates": limits.MAX_SPIN_UPDATES,
+    "chain_bytes": effort.MAX_CHAIN_BYTES,
+    "beta_x_coupling": MAX_SCALED_COUPLING,
+}
 
 
 def _monte_carlo(name: str, description: str) -> SamplerSpec:

@@ -1,6 +1,6 @@
 """The options that samplers take."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -68,6 +68,18 @@ class EmulatorOptions(MonteCarloOptions):
         return self.gamma * beta * self.warp.beta
 
 
+class Native(StrictModel):
+    """A problem that is embedded already, in the device's own units."""
+
+    qubits: list[Annotated[int, Field(ge=0, lt=10**6)]] = Field(
+        min_length=1, description="Each variable's qubit."
+    )
+    graph_id: str | None = Field(description="The working graph that it was embedded on.")
+    parameters: dict[str, Any] = Field(
+        default_factory=dict, description="D-Wave's own, passed on as they are."
+    )
+
+
 class QpuOptions(Options):
     out_of_range: Literal["refuse", "clip", "scale"] = Field(
         default="refuse", description="What to do with terms that the device cannot take."
@@ -81,9 +93,12 @@ class QpuOptions(Options):
     )
     chain_strength: float = Field(default=1, gt=0, le=1, description="As a share of the strongest coupling.")
     tile: int | None = Field(default=None, ge=0, le=10_000, description="Runs every row on this one tile.")
+    native: Native | None = Field(default=None, description="Sends one embedded problem as it is.")
 
     @model_validator(mode="after")
-    def _check_schedule(self) -> Self:
+    def _check_combination(self) -> Self:
+        if self.native and (others := self.model_fields_set - {"native", "aggregate", "time_limit"}):
+            raise InvalidRequest("has no use beside `native`", field=min(others))
         if self.anneal_schedule and self.annealing_time:
             raise InvalidRequest("give it or `annealing_time`, not both", field="anneal_schedule")
         if self.anneal_schedule and self.anneal_schedule[0] != [0, 0]:

@@ -23,7 +23,15 @@ from spinpool_plan.effort import MAX_CHAIN_BYTES, choose_effort, worldline_room
 from spinpool_plan.elimination import why_too_wide
 from spinpool_plan.exact_cost import entries_per_row
 from spinpool_plan.graph import Graph, graph_of, known_graph
-from spinpool_plan.options import EmulatorOptions, ExactOptions, MonteCarloOptions, Options, SweepOptions
+from spinpool_plan.options import (
+    EmulatorOptions,
+    ExactOptions,
+    MonteCarloOptions,
+    Native,
+    Options,
+    QpuOptions,
+    SweepOptions,
+)
 from spinpool_plan.paths import Obstacle, find_paths
 
 _SURE_ENTRIES_A_SECOND = 2**26
@@ -75,6 +83,8 @@ def is_quick_to_plan(request: JobRequest) -> bool:
 
 
 def _choose(request: JobRequest, options: Options, problem: Problem, graph: Graph) -> str:
+    if isinstance(options, QpuOptions) and options.native:
+        return "native"
     if request.sampler not in ("auto", "emulator"):
         return request.sampler
     if isinstance(options, EmulatorOptions) and (rate := options.transverse_rate(request.beta)):
@@ -108,7 +118,11 @@ def _check_graph(plan: Plan) -> None:
 
 def _check_resolution(plan: Plan) -> None:
     name, problem = plan.engine, plan.problem
-    if name in ("anneal", "qpu") or (name == "chain" and problem.vartype == "SPIN") or not problem.J.size:
+    if (
+        name in ("anneal", "qpu", "native")
+        or (name == "chain" and problem.vartype == "SPIN")
+        or not problem.J.size
+    ):
         return
     if (largest := plan.request.beta * np.abs(problem.J).max()) > MAX_SCALED_COUPLING:
         raise InvalidRequest(
@@ -137,6 +151,9 @@ def _check_chains(plan: Plan, options: SweepOptions) -> None:
         require_values(states, problem.vartype, field)
     if plan.engine not in ("chain", "exact"):
         effort = choose_effort(plan.engine, options, problem.num_rows, reads)
+        if options.num_sweeps and not options.time_limit:
+            updates = problem.num_rows * effort.chains * plan.graph.size * options.num_sweeps
+            check_size(updates, limits.MAX_SPIN_UPDATES, "spin updates", "options.num_sweeps")
         rate = options.transverse_rate(plan.request.beta) if isinstance(options, EmulatorOptions) else 0
         spin_bytes = 3 + 8 * worldline_room(rate) if rate else 1
         if (
@@ -147,6 +164,13 @@ def _check_chains(plan: Plan, options: SweepOptions) -> None:
                 f"{MAX_CHAIN_BYTES:,}; split the job, or fix the effort with `num_sweeps`",
                 field="num_reads",
             )
+
+
+def _check_native(plan: Plan, native: Native) -> None:
+    if plan.problem.batch_shape or plan.request.beta != 1:
+        raise InvalidRequest("takes one problem, with no batch axes and no `beta`", field="options.native")
+    if not len(native.qubits) == len(set(native.qubits)) == plan.graph.size:
+        raise InvalidRequest("needs one qubit of its own for each variable", field="options.native.qubits")
 
 
 def make_plan(request: JobRequest) -> Plan:
@@ -173,6 +197,8 @@ def make_plan(request: JobRequest) -> Plan:
     _check_resolution(plan)
     if isinstance(options, SweepOptions):
         _check_chains(plan, options)
+    if isinstance(options, QpuOptions) and options.native:
+        _check_native(plan, options.native)
     if plan.wants_marginals:
         count = problem.num_rows * len(request.target.edges)
         check_size(count, limits.MAX_BATCH_FIELDS, "rows x edges", "options.marginals")

@@ -1,57 +1,25 @@
-"""From a request's bytes to a job in the store."""
+"""Checks a request without holding up anyone else's, and puts it in the store."""
 
 import asyncio
-import hashlib
+import logging
 import secrets
 from contextlib import suppress
-from dataclasses import dataclass
 
-from spinpool.contract.errors import InvalidRequest, JobNotFound
-from spinpool.contract.packing import pack
+from spinpool.contract.errors import InvalidRequest, JobNotFound, NoWorker, PoolUnavailable
 from spinpool.contract.request import JobRequest
-from spinpool_plan.planner import is_quick_to_plan, make_plan
-from spinpool_server.encoding import decode
-from spinpool_store.jobs import JobStore
+from spinpool_plan.device import DeviceTiming
+from spinpool_plan.planner import is_quick_to_plan
+from spinpool_server.helpers import Helpers
+from spinpool_server.preparation import decode, digest, prepare, submission_of
 from spinpool_store.records import Record, Submission
+from spinpool_store.store import Store
 
-_SMALL_BODY_BYTES = 300_000
+# Within these, a request takes the server's own process a few milliseconds at most.
+_QUICK_JSON_BYTES, _QUICK_COMPACT_BYTES = 300_000, 4_500_000
+_QUICK_BITS, _QUICK_ENTRIES = 2**20, 50_000
+_SMALL_GRAPH = 1500  # variables and edges
 
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]
-
-
-@dataclass(frozen=True)
-class _Arrival:
-    job_id: str
-    user: str
-    body: bytes
-    compact: bool
-
-    def submission(self, request: JobRequest) -> Submission:
-        plan = make_plan(request)
-        return Submission(
-            id=self.job_id,
-            user=self.user,
-            worker_class=plan.sampler.worker_class,
-            sampler=request.sampler,
-            fingerprint=_digest(self.body),
-            keep_seconds=request.keep_seconds,
-            # Fixed now, so that a second attempt gives the same samples. 53 bits survive JavaScript.
-            seed=secrets.randbits(53) if request.seed is None else request.seed,
-            payload=self.body if self.compact else pack(request),
-            result_bytes=plan.result_bytes,
-        )
-
-    async def prepare(self) -> Submission:
-        """Check and plan off the event loop, unless that is quicker than handing it to a thread."""
-        if len(self.body) > _SMALL_BODY_BYTES:
-            request = await asyncio.to_thread(lambda: JobRequest.parse(decode(self.body, self.compact)))
-        elif isinstance(data := decode(self.body, self.compact), dict) and "model" in data:
-            request = await asyncio.to_thread(JobRequest.parse, data)
-        elif is_quick_to_plan(request := JobRequest.parse(data)):
-            return self.submission(request)
-        return await asyncio.to_thread(self.submission, request)
+log = logging.getLogger(__name__)
 
 
 def _require_same(record: Record, fingerprint: str) -> None:
@@ -60,19 +28,60 @@ def _require_same(record: Record, fingerprint: str) -> None:
         raise InvalidRequest(cause, field="Idempotency-Key")
 
 
-async def admit(
-    store: JobStore, user: str, key: str | None, body: bytes, compact: bool, wait: float
-) -> Record:
-    job_id = _digest(f"{user}\0{key}".encode()) if key else secrets.token_hex(16)
-    try:
-        submission = await _Arrival(job_id, user, body, compact).prepare()
-    except InvalidRequest:
-        # A known key is answered whatever today's rules say of its body.
-        with suppress(JobNotFound):
-            if key:
-                _require_same(await store.read(job_id, user), _digest(body))
-                return await store.read(job_id, user, wait)
-        raise
-    record = await store.submit(submission, wait)
-    _require_same(record, submission.fingerprint)
-    return record
+def _quick_data(body: bytes, compact: bool) -> object:
+    """The decoded body, or None if that is work for a helper, which also explains any fault in it."""
+    if len(body) <= (_QUICK_COMPACT_BYTES if compact else _QUICK_JSON_BYTES):
+        with suppress(InvalidRequest):
+            return decode(body, compact, _QUICK_BITS, _QUICK_ENTRIES)
+    return None
+
+
+class Admission:
+    def __init__(self, store: Store, helpers: Helpers, awaited_workers: int) -> None:
+        self._store, self._helpers, self._awaited_workers = store, helpers, awaited_workers
+
+    async def require_started(self) -> None:
+        live = len(await self._store.overview.workers())
+        if live < self._awaited_workers:
+            raise PoolUnavailable(
+                f"the pool is starting: {live} of {self._awaited_workers} workers are ready"
+            )
+        self._awaited_workers = 0
+
+    async def _timing(self) -> DeviceTiming | None:
+        description = (await self._store.overview.device()).description
+        return DeviceTiming.model_validate(description["timing"]) if description else None
+
+    async def _prepare(self, user: str, body: bytes, compact: bool) -> Submission:
+        if (data := _quick_data(body, compact)) is not None:
+            is_model = isinstance(data, dict) and "model" in data
+            request = await asyncio.to_thread(JobRequest.parse, data) if is_model else JobRequest.parse(data)
+            timing = await self._timing() if request.sampler == "qpu" else None
+            if not is_model and is_quick_to_plan(request):
+                return submission_of(request, body, compact, timing)
+            if request.target.num_variables + len(request.target.edges) <= _SMALL_GRAPH:
+                return await asyncio.to_thread(submission_of, request, body, compact, timing)
+        submission = Submission(*await self._helpers.call(user, prepare, body, compact, await self._timing()))
+        return submission._replace(payload=body) if compact else submission
+
+    async def admit(
+        self, user: str, key: str | None, body: bytes, compact: bool, wait: float, context: bytes = b""
+    ) -> Record:
+        jobs, job_id = self._store.jobs, digest(f"{user}\0{key}".encode()) if key else secrets.token_hex(16)
+        try:
+            submission = await self._prepare(user, body, compact)
+        except InvalidRequest:
+            # A known key is answered whatever today's rules say of its body.
+            with suppress(JobNotFound):
+                if key:
+                    _require_same(await jobs.read(job_id, user), digest(body))
+                    return await jobs.read(job_id, user, wait)
+            raise
+        try:
+            record = await jobs.submit(job_id, user, submission._replace(context=context), wait)
+        except NoWorker:
+            await self.require_started()  # a pool that is starting is worth a retry
+            raise
+        _require_same(record, submission.fingerprint)
+        log.info("job accepted", extra={"job": job_id, "user": user, "sampler": submission.sampler})
+        return record

@@ -6,53 +6,55 @@ from importlib.metadata import version
 import uvicorn
 from fastapi import FastAPI
 
-from spinpool_server import openapi, problems, routes
+from spinpool_server import openapi, problems
+from spinpool_server.metrics import Measured
+from spinpool_server.routes import jobs, pages, pool, users
+from spinpool_server.sapi.app import create_sapi
+from spinpool_server.sapi.backend import PoolBackend
+from spinpool_server.service import Service
 from spinpool_server.settings import ServerSettings
 from spinpool_store.connection import check_store
-from spinpool_store.jobs import JobStore
 
 _DESCRIPTION = """\
 Samples `p(s) ~ exp(-beta E(s))` for Ising problems, QUBOs and Boltzmann machines.
 
-Press **Authorize** and give the pool's token, then try `POST /v1/jobs` with `wait` set to 10.
+Press **Authorize** and give your token, then try `POST /v1/jobs` with `wait` set to 10.
 """
 
 
-def create_app(settings: ServerSettings) -> FastAPI:
-    store = JobStore(
-        settings.redis_url.get_secret_value(),
-        user_bytes=settings.user_bytes,
-        job_timeout=settings.job_timeout_seconds,
-    )
+def create_app(service: Service) -> FastAPI:
     app = FastAPI(
         title="spinpool",
         version=version("spinpool"),
         description=_DESCRIPTION,
-        lifespan=lambda app: store.running(),
+        lifespan=lambda app: service.store.running(),
+        docs_url=None,
         redoc_url=None,
+        redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    app.state.settings, app.state.store = settings, store
-    app.state.awaited_workers = settings.expected_workers
-    app.router.routes += routes.router.routes  # include_router adds a layer to every request
+    app.state.service = service
+    for part in (jobs, users, pool, pages):
+        app.router.routes += part.router.routes  # include_router adds a layer to every request
+    app.mount("/sapi", create_sapi(PoolBackend(service)))
     problems.add_handlers(app)
     openapi.add_schemas(app)
     return app
 
 
 class _Server(uvicorn.Server):
-    store: JobStore
+    service: Service
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self.store.stop_waiting()
+        self.service.store.jobs.stop_waiting()
         await super().shutdown(sockets)
 
 
 def serve(settings: ServerSettings, listener: socket.socket) -> None:
     check_store(settings.redis_url.get_secret_value(), patience=30)
-    app = create_app(settings)
+    service = Service(settings)
     config = uvicorn.Config(
-        app,
+        Measured(create_app(service), service.metrics),
         log_config=None,
         access_log=False,
         server_header=False,
@@ -61,5 +63,5 @@ def serve(settings: ServerSettings, listener: socket.socket) -> None:
         timeout_graceful_shutdown=3,
     )
     server = _Server(config)
-    server.store = app.state.store
+    server.service = service
     server.run([listener])

@@ -1,25 +1,48 @@
-"""Who a request is from."""
+"""Who a request is from, and whether they may make one just now."""
 
 import hmac
-from typing import Annotated
+import time
 
-from fastapi import Depends, Request
-from fastapi.security import HTTPBearer
+from spinpool.contract.errors import BadToken, NotAllowed, PoolBusy
+from spinpool.contract.users import ADMIN
+from spinpool_store.users import UserStore, token_hash
 
-from spinpool.contract.errors import BadToken
+_TRUSTED_SECONDS = 1.0  # how long another server may still take a revoked token
+_BURST_SECONDS = 4
 
-ADMIN = "admin"
 
+class Gate:
+    def __init__(self, users: UserStore, admin_token: str, rate: float) -> None:
+        self._users, self._admin_hash, self._rate = users, token_hash(admin_token), rate
+        self._known: dict[str, str] = {}
+        self._known_until = 0.0
+        self._paid_until: dict[str, float] = {}  # each request takes 1 / rate seconds of its user's time
 
-class _Caller(HTTPBearer):
-    async def __call__(self, request: Request) -> str:  # type: ignore[override]
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            raise BadToken("send the pool's token as `Authorization: Bearer TOKEN`")
-        expected = request.app.state.settings.token.get_secret_value()
-        if not hmac.compare_digest(token.strip().encode(), expected.encode()):
+    def forget_tokens(self) -> None:
+        self._known = {}
+
+    async def user(self, token: str) -> str:
+        hashed, now = token_hash(token.strip()), time.monotonic()
+        if now > self._known_until:
+            self._known, self._known_until = {}, now + _TRUSTED_SECONDS
+        is_admin = hmac.compare_digest(hashed, self._admin_hash)
+        name = ADMIN if is_admin else self._known.get(hashed) or await self._look_up(hashed)
+        paid_until = max(self._paid_until.get(name, now), now) + 1 / self._rate
+        if paid_until > now + max(_BURST_SECONDS, 1 / self._rate):
+            raise PoolBusy(f"you are over the limit of {self._rate:g} requests a second; batch your problems")
+        self._paid_until[name] = paid_until
+        return name
+
+    async def _look_up(self, hashed: str) -> str:
+        known = self._known  # if tokens are forgotten meanwhile, this answer is not kept
+        if not (found := await self._users.owner(hashed)):
             raise BadToken("the pool does not know this token; check SPINPOOL_TOKEN, or ask the pool's admin")
-        return ADMIN
+        if found[1]:
+            raise BadToken(f"the user {found[0]!r} is disabled; ask the pool's admin")
+        known[hashed] = found[0]
+        return found[0]
 
 
-User = Annotated[str, Depends(_Caller(scheme_name="token"))]
+def require_admin(user: str) -> None:
+    if user != ADMIN:
+        raise NotAllowed("only the pool's admin may do this")

@@ -1,4 +1,4 @@
-"""`spinpool up` and `spinpool server`. The client's command line loads this, so it imports nothing heavy."""
+"""The commands that run a pool. The client's command line loads this, so it imports nothing heavy."""
 
 import os
 import socket
@@ -9,9 +9,16 @@ import platformdirs
 import typer
 
 from spinpool.console import needs_extra, settings_from_environment, start_logging
+from spinpool.contract.errors import PoolError
 from spinpool_server.listening import DEFAULT_PORT, LOOPBACK, listen
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+DataDir = Annotated[Path, typer.Option(help="Where `spinpool up` keeps jobs and the token.", file_okay=False)]
+RedisUrl = Annotated[
+    str | None,
+    typer.Option(envvar="SPINPOOL_REDIS_URL", metavar="URL", help="Use this Redis, not the pool's own."),
+]
+_DATA_DIR = platformdirs.user_data_path("spinpool")
 
 
 def server(
@@ -31,14 +38,9 @@ def server(
 
 def up(
     port: Port = DEFAULT_PORT,
-    data_dir: Annotated[
-        Path, typer.Option(help="Where jobs and the token are kept.", file_okay=False)
-    ] = platformdirs.user_data_path("spinpool"),  # noqa: B008
+    data_dir: DataDir = _DATA_DIR,
     workers: Annotated[int, typer.Option(min=0, max=256)] = min(os.cpu_count() or 1, 4),
-    redis: Annotated[
-        str | None,
-        typer.Option(envvar="SPINPOOL_REDIS_URL", metavar="URL", help="Use this Redis and start none."),
-    ] = None,
+    redis: RedisUrl = None,
     temporary: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
     """Run Redis, the server and workers on loopback, until Ctrl-C or SIGTERM."""
@@ -47,5 +49,37 @@ def up(
         from spinpool_server.up.pool import run_pool
 
     start_logging()
-    token = settings_from_environment(UpSettings).token
-    run_pool(port, data_dir, workers, redis, token.get_secret_value() if token else None, temporary)
+    run_pool(port, data_dir, workers, redis, settings_from_environment(UpSettings), temporary)
+
+
+def _store_url(data_dir: Path, redis: str | None) -> str:
+    from spinpool_server.up.redis_server import socket_url
+
+    socket_path = data_dir.resolve() / "redis" / "redis.sock"
+    if not (redis or socket_path.exists()):
+        raise PoolError(f"no pool is running in {data_dir}; give its --data-dir, or its --redis URL")
+    return redis or socket_url(socket_path)
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(dir_okay=False)],
+    data_dir: DataDir = _DATA_DIR,
+    redis: RedisUrl = None,
+) -> None:
+    """Write a running pool's users, ledger, jobs and results to one file."""
+    with needs_extra("server"):
+        from spinpool_store.backup import back_up
+
+    print(f"Wrote {file}, with {back_up(_store_url(data_dir, redis), file):,} jobs.")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    data_dir: DataDir = _DATA_DIR,
+    redis: RedisUrl = None,
+) -> None:
+    """Load a backup into a running pool that is still empty."""
+    with needs_extra("server"):
+        from spinpool_store import backup
+
+    print(f"Restored {file}, with {backup.restore(_store_url(data_dir, redis), file):,} jobs.")

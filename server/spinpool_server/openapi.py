@@ -1,26 +1,31 @@
 """What the OpenAPI document needs beyond the routes' signatures.
 
-The job route reads its own body, off the event loop, so FastAPI does not know that body's schema.
+Routes read their own bodies, within limits, so FastAPI does not know their schemas.
 """
 
 from typing import Any
 
 from fastapi import FastAPI
+from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from spinpool.contract.errors import PROBLEM_JSON, ProblemDetails
+from spinpool.contract.limits import MAX_WAIT_SECONDS
 from spinpool.contract.request import JobRequest
+from spinpool.contract.users import NewUser, UserChange
 
 _REFERENCE = "#/components/schemas/{model}"
 
 _MEANINGS = {
     401: "The token is missing or unknown.",
-    404: "You have no such job.",
+    403: "Only the admin may do this, or your quota does not allow it.",
+    404: "There is no such user, or you have no such job.",
+    409: "The name is taken.",
     410: "The job is done, but its result has expired.",
     413: "The request or its result is past a limit.",
     422: "The request is invalid.",
-    429: "Slow down: your storage on the pool is full.",
-    503: "No worker serves the sampler, or the store does not answer.",
+    429: "Slow down: you are over the request rate, or your queue or storage is full.",
+    503: "No worker serves the sampler, or the store is full or does not answer.",
 }
 
 _CHAIN = {"h": [0.1, -0.2, 0.0], "edges": [[0, 1], [1, 2]], "J": [-1.0, 0.5]}
@@ -54,17 +59,39 @@ def _schema(model: str) -> dict[str, Any]:
     return {"schema": {"$ref": _REFERENCE.format(model=model)}}
 
 
-JOB_BODY = {
-    "requestBody": {
-        "required": True,
-        "content": {"application/json": _schema("JobRequest") | {"examples": EXAMPLES}},
+def body(model: type[BaseModel], **more: Any) -> dict[str, Any]:
+    return {
+        "requestBody": {"required": True, "content": {"application/json": _schema(model.__name__) | more}}
     }
+
+
+WAIT_MEANING = "Seconds to hold the reply until the job ends."
+LONGEST_KEY = 255
+JOB_SUBMISSION = body(JobRequest, examples=EXAMPLES) | {
+    "security": [{"token": []}],
+    "parameters": [
+        {
+            "name": "wait",
+            "in": "query",
+            "description": WAIT_MEANING,
+            "schema": {"type": "number", "minimum": 0, "maximum": MAX_WAIT_SECONDS, "default": 0},
+        },
+        {
+            "name": "Idempotency-Key",
+            "in": "header",
+            "description": "Sending the same key and body again gives the same job, so a retry is safe.",
+            "schema": {"type": "string", "minLength": 1, "maxLength": LONGEST_KEY},
+        },
+    ],
 }
 
 
 def errors(*codes: int) -> dict[int | str, dict[str, Any]]:
+    """These, and those that any route with a token can give."""
     content = {PROBLEM_JSON: _schema("ProblemDetails")}
-    return {code: {"description": _MEANINGS[code], "content": content} for code in codes}
+    return {
+        code: {"description": _MEANINGS[code], "content": content} for code in sorted({401, 429, 503, *codes})
+    }
 
 
 def add_schemas(app: FastAPI) -> None:
@@ -72,9 +99,8 @@ def add_schemas(app: FastAPI) -> None:
 
     def with_schemas() -> dict[str, Any]:
         document = generate()
-        _, schemas = models_json_schema(
-            [(JobRequest, "validation"), (ProblemDetails, "validation")], ref_template=_REFERENCE
-        )
+        models = JobRequest, NewUser, UserChange, ProblemDetails
+        _, schemas = models_json_schema([(model, "validation") for model in models], ref_template=_REFERENCE)
         document["components"]["schemas"] |= schemas["$defs"]
         return document
 

@@ -10,11 +10,11 @@ from starlette.requests import ClientDisconnect
 
 from spinpool.contract.errors import PROBLEM_JSON, InvalidRequest, PoolError, ProblemDetails
 
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+ERROR_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
 
 
 def _reply(details: ProblemDetails, headers: Mapping[str, str] | None = None) -> Response:
-    headers = headers or _HEADERS.get(details.status)
+    headers = headers or ERROR_HEADERS.get(details.status)
     return Response(details.model_dump_json(), details.status, headers, PROBLEM_JSON)
 
 

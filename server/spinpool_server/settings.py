@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, SecretStr
+from pydantic import AfterValidator, ByteSize, DirectoryPath, Field, SecretStr
 from pydantic_settings import BaseSettings
 
 from spinpool.contract.tokens import check_token
@@ -23,13 +23,18 @@ class PoolSettings(BaseSettings):
     model_config = StoreSettings.model_config
 
     user_bytes: int = Field(default=2**30, ge=1)
+    user_jobs: int = Field(default=10_000, ge=1)
+    user_rate: float = Field(default=1000, gt=0)
+    min_free_bytes: int = Field(default=2**27, ge=0)
     job_timeout_seconds: int = Field(default=3600, ge=1)
 
 
 class UpSettings(PoolSettings):
     token: Token | None = None
+    redis_memory: ByteSize | None = None
 
 
 class ServerSettings(StoreSettings, PoolSettings):
     token: Token
+    redis_dir: DirectoryPath | None = None
     expected_workers: int = Field(default=0, ge=0)

@@ -10,11 +10,12 @@ import redis.asyncio
 from pydantic import SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from spinpool.contract.errors import PoolError, PoolUnavailable
+from spinpool.contract.errors import PoolError, PoolUnavailable, StoreFull
 
 FORMAT_VERSION = 1
 _FORMAT_KEY = "spinpool:format"
 REPLY_SECONDS = 10
+_WHEN_FULL = "new work is refused until there is room, and nothing stored is lost"
 _OPTIONS: dict[str, Any] = {"socket_connect_timeout": 3, "protocol": 2}
 
 
@@ -28,7 +29,15 @@ class StoreSettings(BaseSettings):
 def translated_errors() -> Iterator[None]:
     try:
         yield
+    except TimeoutError:
+        raise PoolUnavailable(f"the pool's Redis did not answer in {REPLY_SECONDS} seconds") from None
     except redis.RedisError as error:
+        if isinstance(error, redis.OutOfMemoryError) or "OOM command" in str(error):
+            raise StoreFull(f"the pool's Redis is out of memory; {_WHEN_FULL}") from None
+        if "MISCONF" in str(error):
+            raise StoreFull(
+                f"the pool's Redis cannot write to its disk, which may be full; {_WHEN_FULL}"
+            ) from None
         raise PoolUnavailable(f"the pool's Redis is not available: {error}") from error
 
 
@@ -47,7 +56,7 @@ def ended_channel(connection: redis.Redis | redis.asyncio.Redis) -> str:
 
 
 def check_store(url: str, patience: float = 0) -> None:
-    """Wait up to `patience` seconds for Redis, and refuse data in a format that this release cannot read."""
+    """Wait up to `patience` seconds for Redis, and refuse one that would lose data, or has a later format."""
     deadline = time.monotonic() + patience
     try:
         connection = connect(url)
@@ -56,16 +65,18 @@ def check_store(url: str, patience: float = 0) -> None:
     with connection, translated_errors():
         while True:
             try:
-                connection.set(_FORMAT_KEY, FORMAT_VERSION, nx=True)
-                break
-            except redis.OutOfMemoryError:  # a full store must still drain
+                found = int(connection.get(_FORMAT_KEY) or 0)
                 break
             except (redis.ConnectionError, redis.TimeoutError) as error:
                 if isinstance(error, redis.AuthenticationError) or time.monotonic() >= deadline:
                     raise
                 time.sleep(0.05)
-        found = int(connection.get(_FORMAT_KEY) or FORMAT_VERSION)
-    if found != FORMAT_VERSION:
+        if not found:
+            connection.set(_FORMAT_KEY, FORMAT_VERSION, nx=True)
+        policy = connection.info("memory").get("maxmemory_policy", "")
+    if policy.startswith("allkeys"):
+        raise PoolError(f"Redis would evict jobs under its maxmemory-policy {policy}; set that to noeviction")
+    if found not in (0, FORMAT_VERSION):
         raise PoolError(
             f"the pool's data has format {found}, and this release reads format {FORMAT_VERSION}; "
             "upgrade spinpool"

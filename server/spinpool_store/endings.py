@@ -21,16 +21,18 @@ class Endings:
         self._watchers: defaultdict[str, set[News]] = defaultdict(set)
 
     @contextmanager
-    def watch(self, job_id: str) -> Iterator[News]:
-        """News of the job's end. Start watching before looking at the job."""
+    def watch(self, *job_ids: str) -> Iterator[News]:
+        """News of these jobs' ends. Start watching before looking at them."""
         news = News()
-        self._watchers[job_id].add(news)
+        for job_id in job_ids:
+            self._watchers[job_id].add(news)
         try:
             yield news
         finally:
-            self._watchers[job_id].remove(news)
-            if not self._watchers[job_id]:
-                del self._watchers[job_id]
+            for job_id in set(job_ids):
+                self._watchers[job_id].remove(news)
+                if not self._watchers[job_id]:
+                    del self._watchers[job_id]
 
     def wake_all(self) -> None:
         for watchers in self._watchers.values():

@@ -1,36 +1,66 @@
-"""The server's side of the store: admit, read, wait for, cancel and expire jobs."""
+"""Admits, reads, waits for and cancels jobs."""
 
 import asyncio
-import json
-import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+import shutil
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import redis.asyncio
 from rq.job import Job, JobStatus
 from rq.serializers import JSONSerializer
 
 from spinpool.contract.errors import (
-    JobCancelled,
     JobNotFound,
     NoWorker,
     PoolBusy,
+    PoolError,
     PoolUnavailable,
+    ProblemDetails,
+    StoreFull,
     TooLarge,
 )
-from spinpool.contract.result import JobInfo
-from spinpool_store.connection import connect_async, ended_channel
 from spinpool_store.endings import Endings
 from spinpool_store.records import Record, Submission
-from spinpool_store.scripts import AsyncScripts, stored_error
+from spinpool_store.scripts import AsyncScripts
 
 # Queued jobs name this function, so it is part of the stored format.
 _JOB_FUNCTION = "spinpool_worker.jobs.run"
-_SWEEP_BATCH = 100
 
-log = logging.getLogger(__name__)
+
+class Allowance(NamedTuple):
+    user_bytes: int
+    user_jobs: int
+    job_timeout_seconds: int
+    redis_dir: Path | None
+    min_free_bytes: int
+
+    def has_disk_for(self, size: int) -> bool:
+        """Redis acknowledges a write before it finds that the disk is full, so it must never get there."""
+        return not self.redis_dir or shutil.disk_usage(self.redis_dir).free >= self.min_free_bytes + size
+
+    def refusal(self, reason: bytes, job: Submission) -> PoolError:
+        stored = f"the {self.user_bytes:,} bytes that the pool stores for each user"
+        match reason:
+            case b"no-worker":
+                cause = f"no worker has served {job.sampler!r} in the last minute"
+                command = "spinpool worker --qpu" if job.worker_class == "qpu" else "spinpool worker"
+                return NoWorker(f"{cause}; start one with `{command}`", field="sampler")
+            case b"reserved":
+                return PoolBusy("the rest of your QPU quota is reserved for your open jobs; wait for them")
+            case b"queue-full":
+                return PoolBusy(f"you have {self.user_jobs:,} jobs queued, which is the limit; wait for some")
+            case b"too-large":
+                return TooLarge(f"this job alone needs more than {stored}; split it")
+            case b"full":
+                advice = "wait, discard results (DELETE /v1/jobs/ID/result) or lower `keep_seconds`"
+                return PoolBusy(f"your queued jobs and kept results fill {stored}; {advice}")
+            case b"disk-full":
+                return StoreFull("the pool's disk is nearly full; new work is refused until there is room")
+        return PoolError.from_details(ProblemDetails.model_validate_json(reason))
 
 
 def _not_found(job_id: str) -> JobNotFound:
@@ -38,58 +68,55 @@ def _not_found(job_id: str) -> JobNotFound:
 
 
 class JobStore:
-    def __init__(self, url: str, *, user_bytes: int, job_timeout: int) -> None:
-        self._redis = connect_async(url)
-        self._scripts = AsyncScripts(self._redis.connection_pool)
-        self._rq_hash = lru_cache(maxsize=1024)(self._make_rq_hash)
-        self._endings = Endings(self._redis)
-        self._user_bytes, self._job_timeout = user_bytes, job_timeout
-        self._closing = False
+    """The admin may read and cancel any job; other users only their own."""
 
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        chores = [asyncio.create_task(self._endings.listen()), asyncio.create_task(self._sweep_forever())]
-        try:
-            yield
-        finally:
-            for chore in chores:
-                chore.cancel()
-            await asyncio.wait(chores, timeout=1)
-            await self._scripts.close()
-            await self._redis.aclose()
+    def __init__(
+        self, connection: redis.asyncio.Redis, scripts: AsyncScripts, endings: Endings, allowance: Allowance
+    ) -> None:
+        self._redis, self._scripts, self._endings, self._allowance = connection, scripts, endings, allowance
+        self._rq_hash = lru_cache(maxsize=1024)(self._make_rq_hash)
+        self._closing = False
 
     def stop_waiting(self) -> None:
         """Let every waiting request answer now, so that the server can stop."""
         self._closing = True
         self._endings.wake_all()
 
-    async def submit(self, submission: Submission, wait: float) -> Record:
+    async def submit(self, job_id: str, user: str, submission: Submission, wait: float) -> Record:
         """Queue the job unless its id is known, and wait for it. A different known job is not waited for."""
-
-        async def admit() -> Record:
-            return await self._admit(submission)
-
-        return await self._wait(submission.id, submission.user, wait, admit, submission.fingerprint)
+        return await self._wait(
+            job_id, user, wait, lambda: self._admit(job_id, user, submission), submission.fingerprint
+        )
 
     async def read(self, job_id: str, user: str, wait: float = 0) -> Record:
         return await self._wait(job_id, user, wait, lambda: self._about("read", job_id, user))
 
+    async def glance(self, job_ids: Sequence[str], user: str, wait: float = 0) -> list[Record | None]:
+        """Several jobs, without their results, once any one of them is not open."""
+
+        async def look() -> list[Record | None]:
+            replies = await self._scripts.run("glance", user, *job_ids)
+            return [Record.from_reply(reply) if reply else None for reply in replies]
+
+        with self._endings.watch(*job_ids) as news:
+            records = await look()
+            if wait and not self._closing and all(record and record.is_open for record in records):
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(news.get(), wait)
+                records = await look()
+        return records
+
     async def cancel(self, job_id: str, user: str) -> Record:
-        error = stored_error(JobCancelled("the job was cancelled"))
-        return await self._about("cancel", job_id, user, ended_channel(self._redis), error)
+        return await self._about("cancel", job_id, user)
 
     async def discard(self, job_id: str, user: str) -> Record:
         return await self._about("discard", job_id, user)
 
-    async def page(self, user: str, before: str, limit: int) -> list[JobInfo]:
+    async def page(self, user: str, before: str, limit: int) -> list[Record]:
         page = await self._scripts.run("list", user, before, limit)
         if page == b"unknown":
             raise _not_found(before)
-        return [Record.from_reply(reply).info for reply in page]
-
-    async def live_workers(self) -> list[list[str]]:
-        """The samplers that each live worker serves."""
-        return [json.loads(entry)["samplers"] for entry in await self._scripts.run("workers")]
+        return [Record.from_reply(reply) for reply in page]
 
     async def _about(self, script: str, job_id: str, *args: Any) -> Record:
         if reply := await self._scripts.run(script, job_id, *args):
@@ -102,7 +129,7 @@ class JobStore:
             _JOB_FUNCTION,
             origin=queue,
             description=sampler,
-            timeout=self._job_timeout,
+            timeout=self._allowance.job_timeout_seconds,
             status=JobStatus.QUEUED,
             connection=self._redis,  # type: ignore[arg-type]  # required, but not used to build the hash
             serializer=JSONSerializer,
@@ -110,33 +137,14 @@ class JobStore:
         fields = job.to_dict() | {"created_at": None}
         return list(chain.from_iterable(field for field in fields.items() if field[1]))
 
-    async def _admit(self, job: Submission) -> Record:
-        rq_hash = self._rq_hash(f"{job.worker_class}:{job.user}", job.sampler)
-        fields = (
-            job.id,
-            job.user,
-            job.worker_class,
-            job.sampler,
-            job.fingerprint,
-            job.keep_seconds,
-            job.seed,
-        )
+    async def _admit(self, job_id: str, user: str, job: Submission) -> Record:
+        allowance, rq_hash = self._allowance, self._rq_hash(f"{job.worker_class}:{user}", job.sampler)
+        disk = "free" if allowance.has_disk_for(len(job.payload) + job.result_bytes) else "full"
         reply = await self._scripts.run(
-            "admit", *fields, job.payload, job.result_bytes, self._user_bytes, *rq_hash
+            "admit", job_id, user, *job, allowance.user_bytes, allowance.user_jobs, disk, *rq_hash
         )
-        allowance = f"the {self._user_bytes:,} bytes that the pool stores for each user"
-        match reply:
-            case b"no-worker":
-                cause = f"no worker has served {job.sampler!r} in the last minute"
-                command = "spinpool worker --qpu" if job.worker_class == "qpu" else "spinpool worker"
-                raise NoWorker(f"{cause}; start one with `{command}`", field="sampler")
-            case b"too-large":
-                raise TooLarge(f"this job alone needs more than {allowance}; split it")
-            case b"full":
-                raise PoolBusy(
-                    f"your queued jobs and kept results fill {allowance}; wait, discard results "
-                    "(DELETE /v1/jobs/ID/result) or lower `keep_seconds`"
-                )
+        if isinstance(reply, bytes):
+            raise allowance.refusal(reply, job)
         return Record.from_reply(reply)
 
     async def _wait(
@@ -162,12 +170,3 @@ class JobStore:
                 with suppress(PoolUnavailable):
                     record = await self._about("read", job_id, user)
         return record
-
-    async def _sweep_forever(self) -> None:
-        while True:
-            try:
-                if await self._scripts.run("sweep", _SWEEP_BATCH) == _SWEEP_BATCH:
-                    continue
-            except PoolUnavailable as error:
-                log.debug("results are not expiring: %s", error)
-            await asyncio.sleep(1)

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from spinpool.contract.errors import PoolUnavailable
+from spinpool.contract.errors import PoolError, PoolUnavailable, ProblemDetails
 from spinpool_store.scripts import Scripts
 
 _PATIENCE_SECONDS = 120
@@ -15,19 +15,23 @@ class JobJournal:
     job_id: str
 
     def note(self, name: str, value: str = "") -> str:
-        return self._settle("note", name, value)
+        return self._run("journal", "note", name, value)
 
     def embedding(self, name: str, value: str = "") -> str:
-        return self._settle("embedding", name, value)
+        return self._run("journal", "embedding", name, value)
+
+    def reserve(self, qpu_seconds: float, in_flight: float) -> None:
+        if refusal := self._run("reserve", f"{qpu_seconds:.6f}", f"{in_flight:.6f}"):
+            raise PoolError.from_details(ProblemDetails.model_validate_json(refusal))
 
     def spend(self, name: str, qpu_seconds: float) -> None:
-        self._settle("spent", name, f"{qpu_seconds:.6f}")
+        self._run("journal", "spent", name, f"{qpu_seconds:.6f}")
 
-    def _settle(self, what: str, name: str, value: str) -> str:
+    def _run(self, script: str, *args: str) -> str:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while True:
             try:
-                return self.scripts.run("journal", self.job_id, what, name, value).decode()
+                return self.scripts.run(script, self.job_id, *args).decode()
             except PoolUnavailable:
                 if time.monotonic() > deadline:
                     raise

@@ -1,28 +1,26 @@
-"""A worker's side of the store: claim a job under a lease, renew it, and commit once."""
+"""A worker's side of the store: claim jobs under leases, renew those, and commit each job once."""
 
 import json
 import socket
-import threading
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
+import psutil
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
-from spinpool.contract.errors import JobFailed
-from spinpool_store.connection import connect, ended_channel, translated_errors
+from spinpool_store.connection import connect, translated_errors
 from spinpool_store.journal import JobJournal
-from spinpool_store.scripts import Scripts, stored_error
+from spinpool_store.overview import as_workers
+from spinpool_store.scripts import Scripts, pairs
 
-MAX_ATTEMPTS = 4
 _HOST = socket.gethostname()
 _DOORBELL_SECONDS = 0.5  # also how long an idle worker takes to notice a signal
-_KEEPS_CRASHING = JobFailed(
-    f"the job's worker died or went silent {MAX_ATTEMPTS} times while running it; "
-    "it may need more memory than the workers have, so try a smaller job"
-)
+
+Work = Generator[None, None, bytes]  # yields between slices, and returns the packed result
+Wish = Literal["keep", "move", "hand back"]
 
 
 class Outcome(NamedTuple):
@@ -34,64 +32,103 @@ class Outcome(NamedTuple):
 
 @dataclass
 class Lease:
+    user: str
     payload: bytes
     seed: int
     queued_seconds: float
     journal: JobJournal
-    started: float = field(default_factory=time.monotonic)
-    started_cpu: float = field(default_factory=time.process_time)
-    # Set when the job is cancelled, has passed to another worker, or has to be handed back.
-    let_go: threading.Event = field(default_factory=threading.Event)
+    work: Work | None = None
+    is_lost: bool = False  # the job has ended, or has passed to another worker
+    # Of the turns that are over:
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    turn_started: float | None = None
 
     @property
-    def age(self) -> float:
-        return time.monotonic() - self.started
+    def turn_age(self) -> float:
+        started = self.turn_started
+        return 0.0 if started is None else time.monotonic() - started
+
+    @property
+    def worked(self) -> float:
+        """Its running time, which leaves out other jobs' turns."""
+        return self.seconds + self.turn_age
 
 
 class LeasedJob(Job):
     lease: Lease
 
 
+class Paused(NamedTuple):
+    job: LeasedJob
+    after_queue: bool  # whether a queued job of the same user may go first
+
+
 def has_live_worker_here(url: str) -> bool:
-    workers = Scripts(connect(url).connection_pool).run("workers")
-    return any(json.loads(worker)["host"] == _HOST for worker in workers)
+    return any(worker.host == _HOST for worker in as_workers(Scripts(connect(url)).run("workers")))
 
 
 class LeaseStore:
     def __init__(self, url: str, name: str, worker_class: str, samplers: Sequence[str]) -> None:
         self.connection, self.name, self.worker_class = connect(url), name, worker_class
-        self._scripts = Scripts(self.connection.connection_pool)
-        self._samplers = json.dumps(list(samplers))
-        self._channel = ended_channel(self.connection)
+        self._scripts, self._process = Scripts(self.connection), psutil.Process()
+        self._registration = {"host": _HOST, "samplers": list(samplers)}
+        self.memory_bytes = 0  # at the last beat
 
     def claim(self) -> LeasedJob | None:
-        """Wait a moment for a job."""
+        """With nothing else to do: wait a moment for a job."""
         doorbell = ("BLPOP", f"spinpool:doorbell:{self.worker_class}", _DOORBELL_SECONDS)
-        reply = self._scripts.run("claim", self.worker_class, self.name, after=doorbell)
-        if not reply:
-            return None
-        job_id, seed, queued_seconds, payload, rq_hash = reply
+        asked = '{"paused": {}, "has_room": true}'
+        reply = self._scripts.run("claim", self.worker_class, self.name, asked, after=doorbell)
+        return self._leased(reply) if reply else None
+
+    def choose(
+        self, paused: Mapping[str, Paused], has_room: bool, awaited: str | None, waited: float
+    ) -> LeasedJob | None:
+        """A paused job or a queued one. None means that the `awaited` user's turn should be kept open."""
+        offers = {
+            user: {"id": job.id, "after_queue": after_queue} for user, (job, after_queue) in paused.items()
+        }
+        asked = {"paused": offers, "has_room": has_room} | (
+            {"awaited": awaited, "waited": waited} if awaited else {}
+        )
+        reply = self._scripts.run("claim", self.worker_class, self.name, json.dumps(asked))
+        if len(reply) == 1:
+            return next(job for job, _ in paused.values() if job.id == reply[0].decode())
+        return self._leased(reply) if reply else None
+
+    def _leased(self, reply: list[Any]) -> LeasedJob:
+        job_id, user, seed, queued_seconds, payload, rq_hash = reply
         job = LeasedJob(job_id.decode(), self.connection, JSONSerializer)
-        job.restore(dict(zip(rq_hash[::2], rq_hash[1::2], strict=True)))
-        job.lease = Lease(payload, int(seed), float(queued_seconds), JobJournal(self._scripts, job.id))
+        job.restore(pairs(rq_hash))
+        job.lease = Lease(
+            user.decode(), payload, int(seed), float(queued_seconds), JobJournal(self._scripts, job.id)
+        )
         return job
 
-    def beat(self, job: LeasedJob | None) -> bool:
-        """Say that this worker lives. True if it still holds `job`."""
-        return bool(self._scripts.run("beat", self.name, _HOST, self._samplers, job.id if job else ""))
+    def beat(self, jobs: Sequence[LeasedJob] = ()) -> None:
+        """Say that this worker lives, and learn which of its jobs are lost."""
+        self.memory_bytes = self._process.memory_info().rss
+        registration = json.dumps(self._registration | {"jobs": len(jobs), "memory_bytes": self.memory_bytes})
+        lost = self._scripts.run("beat", self.name, registration, *(job.id for job in jobs))
+        for job in jobs:
+            job.lease.is_lost |= job.id.encode() in lost
 
     def reap(self) -> None:
-        self._scripts.run("reap", self._channel, MAX_ATTEMPTS, stored_error(_KEEPS_CRASHING))
+        self._scripts.run("reap")
 
-    def commit(self, job: LeasedJob, outcome: Outcome) -> bool:
+    def pause(self, job: LeasedJob, turn_seconds: float, wish: Wish) -> None:
+        if not self._scripts.run("pause", self.name, job.id, turn_seconds, job.lease.cpu_seconds, wish):
+            job.lease.is_lost = True
+
+    def commit(self, job: LeasedJob, outcome: Outcome, turn_seconds: float = 0) -> bool:
         """True if this was the commit that counted."""
-        seconds = (job.lease.age, time.process_time() - job.lease.started_cpu)
-        return bool(
-            self._scripts.run("commit", self._channel, job.id, *outcome, *(f"{s:.6f}" for s in seconds))
-        )
+        cpu_seconds = f"{job.lease.cpu_seconds:.6f}"
+        return bool(self._scripts.run("commit", self.name, job.id, *outcome, turn_seconds, cpu_seconds))
 
-    def release(self, job: LeasedJob) -> None:
-        self._scripts.run("release", self.name, job.id)
+    def publish_device(self, version: str, describe: Callable[[], str]) -> None:
+        if self._scripts.run("device", version)[0] != version.encode():
+            self._scripts.run("device", version, describe())
 
     def unregister(self) -> None:
         with translated_errors():

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from spinpool.contract.errors import ProblemDetails
 from spinpool.contract.result import OPEN_STATUSES, JobInfo
@@ -12,17 +12,19 @@ def _moment(stamp: bytes) -> datetime | None:
     return datetime.fromtimestamp(float(stamp), UTC) if stamp else None
 
 
-@dataclass(frozen=True)
-class Submission:
-    id: str
-    user: str
+class Submission(NamedTuple):
+    """A checked request, with what admission needs to know of it."""
+
     worker_class: str
     sampler: str
     fingerprint: str
     keep_seconds: float
     seed: int
+    label: str
+    context: bytes  # kept with the record for whoever submitted it
     payload: bytes  # the packed request
     result_bytes: int
+    qpu_seconds: float
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Record:
     info: JobInfo
     fingerprint: str
     result: bytes  # packed; empty where there is none
+    context: bytes
 
     @property
     def is_open(self) -> bool:
@@ -37,11 +40,14 @@ class Record:
 
     @classmethod
     def from_reply(cls, reply: list[Any]) -> Self:
-        """From the list that `describe` in the Lua prelude makes."""
-        job_id, status, sampler, fingerprint, attempts, submitted, ended, expires, error, result = reply
+        """From the list that `describe` in states.lua makes."""
+        job_id, status, sampler, fingerprint, attempts, submitted, ended, expires, error, result = reply[:10]
+        user, label, context = reply[10:]
         info = JobInfo(
             id=job_id,
             status=status.decode(),
+            user=user,
+            label=label or None,
             sampler=sampler,
             attempts=attempts,
             submitted_at=_moment(submitted),
@@ -49,4 +55,4 @@ class Record:
             expires_at=_moment(expires),
             error=ProblemDetails.model_validate_json(error) if error else None,
         )
-        return cls(info, fingerprint.decode(), result)
+        return cls(info, fingerprint.decode(), result, context)

@@ -1,10 +1,12 @@
-"""RQ's non-forking worker, with its bookkeeping replaced by leases.
+"""RQ's non-forking worker, with its bookkeeping replaced by leases, and its jobs run in turns.
 
 Stock RQ loses a job if its worker dies just after the pop, and spends 25 round trips on each job. This one
-spends two. The price is that RQ's registries, busy state and `rq suspend` do not apply.
+spends two on a short job. The price is that RQ's registries, busy state and `rq suspend` do not apply.
 """
 
+import faulthandler
 import logging
+import math
 import os
 import threading
 import time
@@ -15,53 +17,67 @@ from typing import Any, TypeVar
 from rq import Queue, SimpleWorker
 from rq.job import Job
 from rq.serializers import JSONSerializer
-from rq.worker_registration import clean_worker_registry
 
 from spinpool.contract.errors import JobFailed, PoolError, PoolUnavailable
 from spinpool_store.connection import translated_errors
-from spinpool_store.leases import LeasedJob, LeaseStore, Outcome
+from spinpool_store.leases import LeasedJob, LeaseStore, Outcome, Wish
 from spinpool_store.scripts import stored_error
+from spinpool_store.turns import Turns
 
+_TURN_SECONDS = 0.03  # at least; a turn ends with a slice
+_NEXT_CALL_SECONDS = 0.03  # how long a loop of short calls is waited for
 _TICK_SECONDS = 0.25  # how soon a running job learns that it is cancelled
 _BEAT_SECONDS = 2
-_HUNG_SECONDS = 30  # past its timeout without returning from a slice
+HUNG_SECONDS = 30  # past its timeout without returning from a slice
+_LONGEST_SLICE_SECONDS = 600
 
 Answer = TypeVar("Answer")
 log = logging.getLogger(__name__)
 
 
 class LeasedWorker(SimpleWorker):
-    def __init__(self, store: LeaseStore, drain_seconds: float) -> None:
+    """With `takes_turns`, a long job is paused for others while the worker is under `most_bytes`."""
+
+    def __init__(
+        self,
+        store: LeaseStore,
+        drain_seconds: float,
+        *,
+        takes_turns: bool,
+        most_bytes: int,
+        on_beat: Callable[[], None],
+    ) -> None:
         super().__init__(
             store.worker_class, store.name, connection=store.connection, serializer=JSONSerializer
         )
-        self._store, self._drain_seconds = store, drain_seconds
-        self._job: LeasedJob | None = None
-        self._hand_back_at = float("inf")
+        self._store, self._drain_seconds, self._on_beat = store, drain_seconds, on_beat
+        self._takes_turns, self._most_bytes = takes_turns, most_bytes
+        self._turns, self._awaited = Turns(), ""
+        self._hand_back_at = math.inf
         self._stopped = threading.Event()
         self._keeper = threading.Thread(target=self._keep_leases, name="leases", daemon=True)
 
     @property
     def was_asked_to_stop(self) -> bool:
-        return self._stop_requested
+        return self._hand_back_at < math.inf
+
+    def _is_out_of_time(self) -> bool:
+        return time.monotonic() >= self._hand_back_at
 
     def bootstrap(self, *args: Any, **kwargs: Any) -> None:
-        with translated_errors():
-            clean_worker_registry(self.queues[0])
-            self.register_birth()
-        self._store.beat(None)
+        self._on_beat()
+        self._store.beat()
         self._keeper.start()
 
     def teardown(self) -> None:
         self._stopped.set()
         self._keeper.join(timeout=1)
-        with suppress(PoolUnavailable), translated_errors():
+        faulthandler.cancel_dump_traceback_later()
+        with suppress(PoolUnavailable):
             self._store.unregister()
-            self.register_death()
 
     def _shutdown(self) -> None:
         # RQ raises from the signal handler when idle, which could drop a job that was just claimed.
-        self._stop_requested = True
         self._hand_back_at = time.monotonic() + self._drain_seconds
 
     def handle_warm_shutdown_request(self) -> None:
@@ -77,33 +93,87 @@ class LeasedWorker(SimpleWorker):
         pass
 
     def dequeue_job_and_maintain_ttl(self, *args: Any, **kwargs: Any) -> tuple[Job, Queue] | None:
-        while not self._stop_requested:
-            if job := self._persist(self._store.claim, lambda: self._stop_requested):
+        while self._turns.jobs or not self.was_asked_to_stop:
+            if job := self._persist(self._next_job, lambda: self.was_asked_to_stop):
                 return job, self.queues[0]
         return None
 
+    def _next_job(self) -> LeasedJob | None:
+        turns, awaited, self._awaited = self._turns, self._awaited, ""
+        if not turns.jobs:
+            return self._store.claim()
+        if to_end := next((job for job in turns.jobs if job.lease.is_lost or self.was_asked_to_stop), None):
+            return to_end
+        has_room = turns.has_room and self._store.memory_bytes < self._most_bytes
+        last = started = time.monotonic()
+        while True:
+            now = time.monotonic()
+            awaited = awaited if has_room and now < started + _NEXT_CALL_SECONDS else ""
+            if (
+                job := self._store.choose(turns.paused(has_room), has_room, awaited, now - last)
+            ) or not awaited:
+                return job
+            last = now
+            time.sleep(0.001)
+
     def execute_job(self, job: Job, queue: Queue) -> None:
+        """One turn, which is all that a short job takes."""
         assert isinstance(job, LeasedJob)
-        self._job = job
-        outcome = self._perform(job)
+        lease, turns = job.lease, self._turns
+        turns.add(job)
+        started_cpu, lease.turn_started = time.process_time(), time.monotonic()
+        outcome = self._take_turn(job)
+        seconds, cpu_seconds = lease.turn_age, time.process_time() - started_cpu
+        lease.seconds, lease.cpu_seconds, lease.turn_started = (
+            lease.seconds + seconds,
+            lease.cpu_seconds + cpu_seconds,
+            None,
+        )
+        used = cpu_seconds if self._takes_turns else seconds
+        turns.note_turn(job, seconds)
+        if outcome is None:
+            self._pause(job, used, "hand back" if self._is_out_of_time() else "keep")
+            if movable := turns.movable():
+                self._pause(movable, 0, "move")
+            return
 
-        def settle() -> None:
-            if not self._store.commit(job, outcome):
-                self._store.release(job)
+        self._persist(lambda: self._store.commit(job, outcome, used), self._is_out_of_time)
+        turns.remove(job)
+        self._awaited = lease.user if seconds == lease.seconds else ""
+        facts = {
+            "job": job.id,
+            "user": lease.user,
+            "status": outcome.status,
+            "seconds": round(lease.seconds, 6),
+        }
+        if outcome.status == "failed":
+            log.warning("job failed", extra=facts | {"error": outcome.body})
+        else:
+            log.info("job ended", extra=facts)
 
-        self._persist(settle, lambda: time.monotonic() > self._hand_back_at)
-        self._job = None
+    def _pause(self, job: LeasedJob, used: float, wish: Wish) -> None:
+        self._persist(lambda: self._store.pause(job, used, wish), self._is_out_of_time)
+        job.lease.is_lost |= wish == "hand back"
 
-    def _perform(self, job: LeasedJob) -> Outcome:
+    def _take_turn(self, job: LeasedJob) -> Outcome | None:
+        lease = job.lease
         try:
-            result = job.perform()
+            while not lease.is_lost:
+                if job.timeout and lease.worked > job.timeout:
+                    raise JobFailed(f"the job ran past the pool's limit of {job.timeout} seconds; split it")
+                if self._is_out_of_time() or (self._takes_turns and lease.turn_age > _TURN_SECONDS):
+                    return None
+                lease.work = lease.work or job.perform()
+                next(lease.work)
+        except StopIteration as end:
+            return Outcome("done", end.value)
         except PoolError as error:
             return Outcome("failed", stored_error(error))
         except Exception as error:
-            log.exception("job %s raised", job.id)
+            log.exception("job raised", extra={"job": job.id})
             cause = f"the worker raised {type(error).__name__}; its log has the details"
             return Outcome("failed", stored_error(JobFailed(cause)))
-        return Outcome("abandoned") if result is None else Outcome("done", result)
+        return Outcome("abandoned")
 
     def _persist(self, action: Callable[[], Answer], give_up: Callable[[], bool]) -> Answer | None:
         """Keep trying through an outage of Redis."""
@@ -122,22 +192,24 @@ class LeasedWorker(SimpleWorker):
     def _keep_leases(self) -> None:
         next_beat = 0.0
         while not self._stopped.wait(_TICK_SECONDS):
-            job, now = self._job, time.monotonic()
-            if job and now > self._hand_back_at:
-                job.lease.let_go.set()
+            jobs, is_due = self._turns.jobs, time.monotonic() > next_beat
+            if is_due:  # native code that hangs with the GIL stops this thread too, but not this timer
+                faulthandler.dump_traceback_later(_LONGEST_SLICE_SECONDS, exit=True)
+                next_beat = time.monotonic() + _BEAT_SECONDS
             with suppress(PoolUnavailable), translated_errors():
-                if (job or now > next_beat) and not self._store.beat(job) and job:
-                    job.lease.let_go.set()
-                if now > next_beat:
-                    next_beat = now + _BEAT_SECONDS
+                if jobs or is_due:
+                    self._store.beat(jobs)
+                if is_due:
                     self._store.reap()
-                    super().heartbeat()
-                if job and job.lease.age > (job.timeout or 0) + _HUNG_SECONDS:
-                    self._abort(job)
+                    self._on_beat()
+                for job in jobs:
+                    self._abort_if_hung(job)
 
-    def _abort(self, job: LeasedJob) -> None:
+    def _abort_if_hung(self, job: LeasedJob) -> None:
         """Native code cannot be interrupted, so fail the job and leave the restart to the supervisor."""
-        log.error("job %s hangs; exiting", job.id)
-        cause = f"the job hung past the pool's limit of {job.timeout} seconds"
-        self._store.commit(job, Outcome("failed", stored_error(JobFailed(cause))))
-        os._exit(1)
+        is_stuck = self._takes_turns and job.lease.turn_age > _LONGEST_SLICE_SECONDS
+        if is_stuck or job.lease.worked > (job.timeout or math.inf) + HUNG_SECONDS:
+            log.error("job hangs; exiting", extra={"job": job.id})
+            cause = f"the job hung, and was timed out after {job.lease.worked:.0f} seconds"
+            self._store.commit(job, Outcome("failed", stored_error(JobFailed(cause))))
+            os._exit(1)

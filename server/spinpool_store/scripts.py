@@ -16,8 +16,8 @@ import redis
 import redis.asyncio
 from redis.exceptions import NoScriptError
 
-from spinpool.contract.errors import PoolError, PoolUnavailable
-from spinpool_store.connection import REPLY_SECONDS, translated_errors
+from spinpool.contract.errors import PoolError
+from spinpool_store.connection import REPLY_SECONDS, ended_channel, translated_errors
 
 Word = bytes | str | int | float
 _MOST_CONNECTIONS = 32
@@ -31,7 +31,7 @@ class _Script(NamedTuple):
 @cache
 def _load(name: str) -> _Script:
     folder = files(__package__) / "lua"
-    source = b"".join((folder / f"{part}.lua").read_bytes() for part in ("prelude", name))
+    source = b"".join((folder / f"{part}.lua").read_bytes() for part in ("prelude", "ledger", "states", name))
     return _Script(source, hashlib.sha1(source).hexdigest())
 
 
@@ -45,6 +45,11 @@ def _command(name: str, args: tuple[Word, ...], with_source: bool) -> bytes:
     return _encode((*head, 0, *args))
 
 
+def pairs(flat: list[Any]) -> dict[Any, Any]:
+    """A hash, from the flat list that a script gives for it."""
+    return dict(zip(flat[::2], flat[1::2], strict=True))
+
+
 def stored_error(error: PoolError) -> str:
     return error.details().model_dump_json()
 
@@ -52,14 +57,18 @@ def stored_error(error: PoolError) -> str:
 class Scripts:
     """One connection for each thread that calls it."""
 
-    def __init__(self, pool: redis.ConnectionPool) -> None:
-        self._pool, self._local = pool, threading.local()
+    def __init__(self, client: redis.Redis) -> None:
+        self._pool, self._channel, self._local = (
+            client.connection_pool,
+            ended_channel(client),
+            threading.local(),
+        )
 
     def run(self, name: str, *args: Word, after: tuple[Word, ...] = ()) -> Any:
         """With `after`, a blocking command, Redis runs the script the moment that command returns."""
         if not hasattr(self._local, "connection"):
             self._local.connection = self._pool.make_connection()
-        connection = self._local.connection
+        connection, args = self._local.connection, (self._channel, *args)
         with translated_errors():
             try:
                 first = _encode(after) if after else b""
@@ -76,7 +85,8 @@ class Scripts:
 
 
 class AsyncScripts:
-    def __init__(self, pool: redis.asyncio.ConnectionPool) -> None:
+    def __init__(self, client: redis.asyncio.Redis) -> None:
+        pool, self._channel = client.connection_pool, ended_channel(client)
         self._idle: asyncio.LifoQueue[Any] = asyncio.LifoQueue()
         self._connections = [pool.make_connection() for _ in range(_MOST_CONNECTIONS)]  # each opens when used
         for connection in self._connections:
@@ -87,16 +97,13 @@ class AsyncScripts:
             await connection.disconnect(nowait=True)
 
     async def run(self, name: str, *args: Word) -> Any:
-        try:
-            with translated_errors():
-                async with asyncio.timeout(REPLY_SECONDS):
-                    connection = await self._idle.get()
-                    try:
-                        return await self._exchange(connection, name, args)
-                    finally:
-                        self._idle.put_nowait(connection)
-        except TimeoutError:
-            raise PoolUnavailable(f"the pool's Redis did not answer in {REPLY_SECONDS} seconds") from None
+        with translated_errors():
+            async with asyncio.timeout(REPLY_SECONDS):
+                connection = await self._idle.get()
+                try:
+                    return await self._exchange(connection, name, (self._channel, *args))
+                finally:
+                    self._idle.put_nowait(connection)
 
     async def _exchange(self, connection: Any, name: str, args: tuple[Word, ...]) -> Any:
         # redis-py closes a connection whose call is cut short, so no reply is left for the next caller.

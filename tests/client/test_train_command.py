@@ -10,12 +10,12 @@ from matplotlib.image import imread
 from spinpool.learn import load_model
 from spinpool.study import design, runs
 from tests.support.machines import TRAIN, digits_error
-from tests.support.pools import SPINPOOL, run_command, wait_until
+from tests.support.pools import SPINPOOL, environment_of, run_command, wait_until
 
 
 @pytest.fixture
 def env(pool):
-    return {"SPINPOOL_URL": pool.url, "SPINPOOL_TOKEN": pool.token}
+    return environment_of(pool)
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ import pytest
 
 import spinpool
 from spinpool_server.up.redis_server import find_binary
+from tests.support.chip import Chip
 from tests.support.pools import CHAIN, free_port, wait_until
 
 ROOT = Path(__file__).parents[2]
@@ -21,7 +22,7 @@ needs_compose = pytest.mark.skipif(not shutil.which("docker-compose"), reason="n
 
 
 def compose_config(secrets):
-    command = ["docker-compose", "--env-file", os.devnull, "config", "--format", "json"]
+    command = ["docker-compose", "--env-file", os.devnull, "--profile", "qpu", "config", "--format", "json"]
     return subprocess.run(command, cwd=ROOT, env=os.environ | secrets, capture_output=True, text=True)
 
 
@@ -59,9 +60,11 @@ def test_the_services_work_together_as_plain_processes(tmp_path):
     assert services["redis"]["volumes"] and "ports" not in services["redis"]
 
     path = {"PATH": f"{Path(shutil.which('spinpool') or sys.executable).parent}:{os.environ['PATH']}"}
-    with ExitStack() as stack:
-        for name in ("redis", "server", "worker"):
-            env = os.environ | path | services[name]["environment"]
+    with Chip("zephyr", 2, 0, 0) as chip, ExitStack() as stack:
+        assert services.keys() == {"redis", "server", "worker", "qpu"}
+        for name in ("redis", "server", "worker", "qpu"):
+            given = {variable: value for variable, value in services[name]["environment"].items() if value}
+            env = os.environ | path | given | (chip.env if name == "qpu" else {})
             kind, *check = services[name]["healthcheck"]["test"]
 
             def passes(check=check, kind=kind, env=env):
@@ -69,9 +72,11 @@ def test_the_services_work_together_as_plain_processes(tmp_path):
                     check, shell=kind == "CMD-SHELL", env=env, capture_output=True
                 ).returncode
 
-            assert not passes()
+            assert name == "qpu" or not passes()  # both workers are on one host here
             process = stack.enter_context(subprocess.Popen(services[name]["command"], env=env))
             stack.callback(process.terminate)
             wait_until(passes, 180)
         with spinpool.Client(f"http://127.0.0.1:{port}", SECRETS["SPINPOOL_TOKEN"]) as client:
             assert client.sample(**CHAIN).guarantee == "exact"
+            wait_until(lambda: client.samplers()["qpu"].workers)
+            assert client.sample(**CHAIN, sampler="qpu").guarantee == "hardware"

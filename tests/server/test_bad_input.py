@@ -1,6 +1,8 @@
 """Bad input is refused by field and cause, and nothing is queued."""
 
+import gzip
 import json
+import zlib
 
 import pytest
 
@@ -54,6 +56,14 @@ CASES = [
     (problem() | {"num_reads": 10**30}, 413, "num_reads", "limit"),
     (problem(h=[0] * 1000) | {"num_reads": 10**6}, 413, "num_reads", "limit of 100,000,000"),
     (problem(h=[[0] * 3] * 1000, J=[[[0, 0]]] * 1000), 413, "problem.J", "1,000,000 rows"),
+    (
+        problem(h=[0] * 10**4) | {"sampler": "gibbs", "options": {"num_sweeps": 10**10}},
+        413,
+        "options.num_sweeps",
+        "spin updates",
+    ),
+    (problem() | {"label": "x" * 1025}, 422, "label", "1024"),
+    (problem(h=[0] * 1_000_001), 413, "problem.h", "1,000,001 variables"),
     (model(W=[1, 2]), 422, "model.W", "matrix"),
     (model(W=[[1, NAN]]), 422, "model.W[0][1]", "finite"),
     (model(W=[[1e100], [1e100]], visible=[1, 1]), 422, "model", "QUBO that it stands for"),
@@ -103,3 +113,17 @@ def test_an_oversized_body(rest, declared):
 @pytest.mark.parametrize("wait", ["-1", "nan", "1e9", "soon"])
 def test_a_bad_wait(rest, wait):
     check(rest.post("/v1/jobs", params={"wait": wait}, json=problem()), 422, "wait", "should be")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "body", "status", "cause"),
+    [
+        ("gzip", gzip.compress(b" " * (MAX_BODY_BYTES + 1), 1), 413, "once decompressed"),
+        ("deflate", zlib.compress(json.dumps(problem()).encode())[:-3], 422, "not one whole"),
+        ("gzip", b"{}", 422, "not valid gzip"),
+        ("gzip", gzip.compress(b"[" + b"[]," * 5_000_000, 1), 413, "lists and objects"),
+    ],
+    ids=["bomb", "cut short", "not gzip", "many lists"],
+)
+def test_a_bad_compressed_body(rest, encoding, body, status, cause):
+    check(rest.post("/v1/jobs", content=body, headers={"Content-Encoding": encoding}), status, "body", cause)

@@ -1,5 +1,7 @@
 """The REST routes, through a real pool."""
 
+import gzip
+import json
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -165,3 +167,27 @@ def test_the_examples_in_the_api_docs_run(rest):
         part.split('"')[0] for part in rest.get("/openapi.json").text.split("#/components/schemas/")[1:]
     }
     assert references <= document["components"]["schemas"].keys()
+
+
+def test_a_large_compressed_request_gives_what_the_sdk_gets(rest, pool):
+    h = np.random.default_rng(0).normal(size=(3, 20_000))
+    body = gzip.compress(json.dumps({"problem": {"h": h.tolist()}, "seed": 1, "num_reads": 40}).encode())
+    result = rest.post("/v1/jobs?wait=50", content=body, headers={"Content-Encoding": "gzip"}).json()[
+        "result"
+    ]
+    assert np.array_equal(result["samples"], pool.sample(h, seed=1, num_reads=40).samples)
+
+
+@pytest.mark.parametrize("h", [[], [1.0, 1.0, 1.0], [1e-30, 1e30], list(np.linspace(0.1, 1, 9) ** 0.5)])
+@pytest.mark.parametrize("aggregate", [False, True])
+def test_a_summary_counts_every_read(pool, h, aggregate):
+    job = pool.submit(
+        h, beta=0.3, seed=2**62 + 1, num_reads=500, options={"aggregate": aggregate}, label="mine"
+    )
+    result, summary = job.result(), job.summary()
+    assert (summary.label, summary.result.seed, sum(summary.result.energies.counts)) == (
+        "mine",
+        str(2**62 + 1),
+        500,
+    )
+    assert summary.result.lowest_energy == result.energies.min() and len(summary.result.energies.counts) < 45

@@ -1,6 +1,7 @@
 """Accepted jobs survive the death of any part, and are billed once."""
 
 import signal
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,15 +9,16 @@ import numpy as np
 import pytest
 
 import spinpool
-from spinpool_store.leases import MAX_ATTEMPTS, LeaseStore, Outcome
+from spinpool_store.leases import LeaseStore, Outcome
 from tests.support import in_process
+from tests.support.crashes import crash_run
 from tests.support.pools import CHAIN, Parts, lasting, run_command, wait_until
 
 
 def idle_worker(parts, name="idle"):
     """A registered worker that does only what the test tells it."""
     store = LeaseStore(parts.redis_url, name, "cpu", ["auto"])
-    store.beat(None)
+    store.beat()
     return store
 
 
@@ -78,7 +80,8 @@ def test_only_the_first_commit_counts(parts):
     first_claim = slow.claim()
     expire_leases(parts, second)
     second_claim = second.claim()
-    assert (slow.beat(first_claim), second.beat(second_claim)) == (False, True)
+    slow.beat([first_claim]), second.beat([second_claim])
+    assert (first_claim.lease.is_lost, second_claim.lease.is_lost) == (True, False)
     assert not slow.commit(first_claim, Outcome("abandoned"))
     assert second.commit(second_claim, Outcome("done", b"second"))
     assert not slow.commit(first_claim, Outcome("done", b"slow"))
@@ -97,12 +100,54 @@ def test_a_late_commit_takes_the_job_back_out_of_the_queue(parts):
 def test_a_job_that_keeps_killing_workers_fails(parts):
     store = idle_worker(parts)
     job = parts.client.submit(**CHAIN)
-    for _ in range(MAX_ATTEMPTS):
+    for _ in range(4):
         assert store.claim().id == job.id
         expire_leases(parts, store)
-    with pytest.raises(spinpool.JobFailed, match="died") as failure:
+    with pytest.raises(spinpool.JobFailed, match="died.* 4 times.*GB of memory") as failure:
         job.result(10)
     assert failure.value.job_id == job.id
+
+
+def test_a_paused_job_is_not_blamed_for_its_workers_deaths(parts):
+    store = idle_worker(parts)
+    job = parts.client.submit(**CHAIN)
+    for _ in range(6):
+        store.pause(store.claim(), 0, "keep")
+        expire_leases(parts, store)
+    assert job.status() == "queued"
+
+
+def test_a_hung_job_fails_and_its_worker_exits():
+    program = """
+import time
+from spinpool import cli
+from spinpool_store import rq_worker
+from spinpool_worker.samplers.chain import ChainRun
+rq_worker.HUNG_SECONDS, ChainRun.slices = 1, lambda self: time.sleep(600)
+cli.main()
+"""
+    with Parts(job_timeout_seconds=1) as parts:
+        worker = parts.start([sys.executable, "-c", program, "worker"])
+        wait_until(lambda: parts.client.status().workers)
+        with pytest.raises(spinpool.JobFailed, match="hung"):
+            parts.client.sample(**CHAIN, timeout=60)
+        assert worker.wait(20) == 1
+
+
+def test_a_long_outage_of_redis_does_not_restart_a_running_job(parts):
+    parts.start_worker()
+    parts.wait_for(parts.client.submit(**lasting(600)), "running")
+    parts.kill(parts.store)
+    time.sleep(7)
+    parts.start_store()
+    time.sleep(3)
+    assert [(job.status, job.attempts) for job in parts.client.jobs()] == [("running", 1)]
+
+
+def test_a_short_crash_run_loses_nothing():
+    report = crash_run(jobs=600, kills=6, seed=0)
+    assert (report.lost, report.wrong, report.billed) == (0, 0, report.jobs)
+    assert report.jobs >= 600 and set(report.kills) == {"worker", "server", "store"}
 
 
 def test_a_worker_of_another_class_never_gets_the_job(parts):

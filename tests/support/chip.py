@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import uuid
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import dwave.graphs
@@ -13,15 +14,27 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from spinpool import BadToken, InvalidRequest, PoolBusy
+from spinpool_server.bodies import Bodies
 from spinpool_server.listening import LOOPBACK, listen
 from spinpool_server.sapi.app import Status, create_sapi
 from spinpool_server.sapi.wire import Identity, Solver, decode_problem, encode_answer
 from tests.support import in_process
+from tests.support.pools import Parts
 
 TOKEN = "DEV-not-a-real-token"
 BETA = 6.0
 MICROSECONDS_A_READ = 100
 PARAMETERS = ("num_reads", "auto_scale", "answer_mode", "annealing_time", "anneal_schedule")
+CHIPS = {"pegasus": (16, 13, 10), "zephyr": (4, 12, 30)}  # size, and broken qubits and couplers
+
+
+def ocean_environment(url, token):
+    endpoints = ("DWAVE_API_ENDPOINT", "DWAVE_METADATA_API_ENDPOINT", "DWAVE_LEAP_API_ENDPOINT")
+    return dict.fromkeys(endpoints, url) | {
+        "DWAVE_API_TOKEN": token,
+        "DWAVE_CONFIG_FILE": "/dev/null",
+        "no_proxy": "*",
+    }
 
 
 class Chip:
@@ -51,12 +64,7 @@ class Chip:
     def __enter__(self):
         listener = listen(LOOPBACK, 0)
         url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
-        endpoints = ("DWAVE_API_ENDPOINT", "DWAVE_METADATA_API_ENDPOINT", "DWAVE_LEAP_API_ENDPOINT")
-        self.env = dict.fromkeys(endpoints, url) | {
-            "DWAVE_API_TOKEN": TOKEN,
-            "DWAVE_CONFIG_FILE": "/dev/null",
-            "no_proxy": "*",
-        }
+        self.env = ocean_environment(url, TOKEN)
         self._server = uvicorn.Server(uvicorn.Config(create_sapi(self), log_level="warning"))
         threading.Thread(target=self._server.run, args=([listener],), daemon=True).start()
         return self
@@ -92,7 +100,12 @@ class Chip:
             )
             samples[:, inside], energies = drawn.samples, energies + drawn.energies
         return encode_answer(
-            self._solver(), active, samples, energies, {"qpu_access_time": MICROSECONDS_A_READ * reads}
+            self._solver().num_qubits,
+            active,
+            samples,
+            energies,
+            None,
+            {"qpu_access_time": MICROSECONDS_A_READ * reads},
         )
 
     async def user(self, token):
@@ -103,7 +116,13 @@ class Chip:
     async def solvers(self, user):
         return [self._solver()]
 
-    async def submit(self, user, submission):
+    async def solver(self, user, name):
+        return self._solver()
+
+    def body(self, request, user):
+        return Bodies().read(request, user)
+
+    async def submit(self, user, submission, started):
         if self.refusals:
             self.refusals -= 1
             raise PoolBusy("too many requests")
@@ -114,7 +133,10 @@ class Chip:
         active, problem = decode_problem(submission, self._solver())
         asked = submission.params
         duration = asked["num_reads"] * (asked.get("annealing_time", 20) + 60)
-        assert (asked["auto_scale"], asked["answer_mode"]) == (False, "raw")
+        assert asked["answer_mode"] == "raw"
+        if asked["auto_scale"]:
+            scale = max(np.abs(problem.h).max() / 4, np.abs(problem.J).max(initial=0))
+            problem = problem.model_copy(update={"h": problem.h / scale, "J": problem.J / scale})
         if np.abs(problem.h).max() > 4 or np.abs(problem.J).max(initial=0) > 1 or duration > 1e6:
             raise InvalidRequest("out of range")
         self.submissions.append((active, problem, asked))
@@ -135,11 +157,25 @@ class Chip:
                 status.status = "COMPLETED"
         return statuses
 
-    async def labelled(self, user, label):
-        return [status for status, _ in self._problems.values() if status.label == label]
+    async def recent(self, user):
+        return [status for status, _ in self._problems.values()]
 
     async def answer(self, user, problem_id):
         return self._problems[problem_id][1]
 
     async def cancel(self, user, problem_id):
-        return self._problems[problem_id][0]
+        pass
+
+
+@contextmanager
+def lab(kind):
+    """A pool with a real QPU worker, which talks to a chip."""
+    with Chip(kind, *CHIPS[kind]) as chip, Parts(log_level="DEBUG") as parts:
+        parts.env |= chip.env
+        with (parts.folder / "qpu.log").open("w") as log:
+            parts.start_qpu = lambda: parts.start_worker("--qpu", stderr=log)
+            parts.worker, parts.chip = parts.start_qpu(), chip
+            parts.sample = lambda *terms, **settings: parts.client.sample(
+                *terms, sampler="qpu", seed=0, **settings
+            )
+            yield parts

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import uuid
 from contextlib import suppress
 from pathlib import Path
 
@@ -59,6 +60,18 @@ def rest_client(url, token=TOKEN):
     )
 
 
+def new_user(admin, patience=120, **quota):
+    """A client of a user of its own, whose name is its `name`."""
+    added = spinpool.Admin(admin).add_user(f"user {uuid.uuid4().hex[:8]}", **quota)
+    client = spinpool.Client(admin.url, added.token, patience=patience)
+    client.name = added.name
+    return client
+
+
+def environment_of(client):
+    return {"SPINPOOL_URL": client.url, "SPINPOOL_TOKEN": client.token}
+
+
 def run_command(*words, env=None, **options):
     command = [*SPINPOOL, *map(str, words)]
     return subprocess.run(command, env=os.environ | (env or {}), capture_output=True, text=True, **options)
@@ -91,7 +104,13 @@ class Parts:
         self._folder = tempfile.TemporaryDirectory(dir="/tmp")
         self.folder, self.port = Path(self._folder.name), free_port()
         self.url, self.redis_url = f"http://127.0.0.1:{self.port}", f"unix://{self.folder}/redis.sock"
-        settings = {"redis_url": self.redis_url, "token": TOKEN, "warm_up": 0, **settings}
+        settings = {
+            "redis_url": self.redis_url,
+            "token": TOKEN,
+            "warm_up": 0,
+            "log_level": "WARNING",
+            **settings,
+        }
         self.env = os.environ | {f"SPINPOOL_{name.upper()}": str(value) for name, value in settings.items()}
         self.redis, self._started = redis.Redis.from_url(self.redis_url), []
         self.client, self.rest = spinpool.Client(self.url, TOKEN), rest_client(self.url)
@@ -120,13 +139,13 @@ class Parts:
         with suppress(redis.RedisError):
             return self.redis.ping()
 
-    def start_store(self):
-        process = self.start(redis_server.command(self.folder, self.folder / "redis.sock"))
+    def start_store(self, **options):
+        process = self.start(redis_server.command(self.folder, self.folder / "redis.sock"), **options)
         wait_until(self._answers)
         return process
 
-    def start_server(self):
-        process = self.start([*SPINPOOL, "server", f"--port={self.port}"])
+    def start_server(self, **options):
+        process = self.start([*SPINPOOL, "server", f"--port={self.port}"], **options)
         wait_until(lambda: is_healthy(self.url))
         return process
 

@@ -1,7 +1,8 @@
 """A real QPU worker and an unmodified `DWaveSampler`, against a loopback Solver API."""
 
 import json
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -11,28 +12,10 @@ from spinpool import graphs
 from spinpool.calibration import measure
 from spinpool.learn import with_settings
 from tests.support import in_process
-from tests.support.chip import BETA, MICROSECONDS_A_READ, TOKEN, Chip
+from tests.support.chip import BETA, CHIPS, MICROSECONDS_A_READ, lab
 from tests.support.laws import is_measurably_wrong, law
-from tests.support.pools import CHAIN, Parts, run_command, wait_until
+from tests.support.pools import CHAIN, new_user, run_command, wait_until
 from tests.support.problems import complete, spin_glass
-
-CHIPS = {"pegasus": (16, 13, 10), "zephyr": (4, 12, 30)}  # size, and broken qubits and couplers
-
-
-@contextmanager
-def lab(kind):
-    with Chip(kind, *CHIPS[kind]) as chip, Parts(log_level="DEBUG") as parts:
-        parts.env |= chip.env
-        parts.log = (parts.folder / "qpu.log").open("w")
-        parts.start_qpu = lambda: parts.start_worker("--qpu", stderr=parts.log)
-        parts.worker, parts.chip = parts.start_qpu(), chip
-        parts.sample = lambda *terms, **settings: parts.client.sample(
-            *terms, sampler="qpu", seed=0, **settings
-        )
-        yield parts
-        stored = b"".join(path.read_bytes() for path in parts.folder.rglob("*") if path.is_file())
-        assert b"qpu_access_time" in stored and b"serves qpu" in stored
-        assert TOKEN.encode() not in stored
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +58,7 @@ def test_a_graph_that_needs_chains_keeps_its_law_and_its_reads_are_split(qpu):
     result = qpu.sample(**problem, beta=2.0, num_reads=20_000, options={"annealing_time": 100})
     assert law(**problem, beta=2).fits(result.samples) and not law(**problem, beta=2.3).fits(result.samples)
     assert result.diagnostics["longest_chain"] > 1
+    assert {asked["auto_scale"] for *_, asked in qpu.chip.submissions} == {False}
     assert result.diagnostics["submissions"] == len(qpu.chip.submissions) > 3
     assert {asked["annealing_time"] for *_, asked in qpu.chip.submissions} == {100}
     assert result.timing["qpu_access_time"] == pytest.approx(20_000 * MICROSECONDS_A_READ / 1e6)
@@ -204,6 +188,65 @@ def test_a_changed_working_graph_gets_a_new_embedding_or_fails_a_job_half_done(q
 def test_a_worker_with_a_bad_token_does_not_start(qpu):
     ran = run_command("worker", "--qpu", env=qpu.env | {"DWAVE_API_TOKEN": "wrong-token"}, timeout=60)
     assert (ran.returncode, "refused" in ran.stderr, "wrong-token" in ran.stderr) == (1, True, False)
+
+
+def test_the_token_of_d_wave_is_never_stored_or_logged(qpu):
+    qpu.sample(**CHAIN)
+    stored = b"".join(path.read_bytes() for path in qpu.folder.rglob("*") if path.is_file())
+    assert b"qpu_access_time" in stored and b"serves qpu" in stored
+    assert qpu.chip.token.encode() not in stored
+
+
+def test_qpu_quota_is_zero_until_granted_and_concurrent_jobs_cannot_overspend_it(qpu):
+    with new_user(qpu.client, patience=0) as user:
+        with pytest.raises(spinpool.QuotaExceeded, match=r"0\.000 left"):
+            user.submit(**CHAIN, sampler="qpu")
+        spinpool.Admin(qpu.client).change_user(user.name, qpu_seconds=0.5)
+
+        def submit(_):
+            with suppress(spinpool.PoolBusy):
+                return user.submit(**CHAIN, sampler="qpu", num_reads=1000, options={"annealing_time": 100})
+
+        qpu.chip.may_answer.clear()
+        with ThreadPoolExecutor(12) as threads:
+            accepted = list(filter(None, threads.map(submit, range(12))))
+        assert 1 < len(accepted) < 5 and 0.3 < user.usage().qpu_seconds_reserved <= 0.5
+        qpu.chip.may_answer.set()
+        assert {job.result(60).guarantee for job in accepted} == {"hardware"}
+        usage = user.usage()
+        assert (usage.qpu_seconds, usage.qpu_seconds_reserved) == (pytest.approx(0.1 * len(accepted)), 0)
+        with pytest.raises(spinpool.QuotaExceeded, match="needs about"):
+            user.submit(**CHAIN, sampler="qpu", num_reads=10_000)
+
+
+def test_a_job_that_its_embedding_makes_too_dear_sends_nothing(qpu):
+    with new_user(qpu.client, qpu_seconds=0.05) as user:
+        job = user.submit(np.zeros((24, 10)), complete(10), np.zeros(45), sampler="qpu", num_reads=220)
+        with pytest.raises(spinpool.QuotaExceeded):
+            job.result(120)
+        assert (qpu.chip.submissions, user.usage().qpu_seconds, user.usage().qpu_seconds_reserved) == (
+            [],
+            0,
+            0,
+        )
+
+
+def test_a_submission_in_flight_at_a_cancel_is_billed_and_a_refused_one_is_not(qpu):
+    with new_user(qpu.client, qpu_seconds=5) as user:
+        qpu.chip.online = False
+        with pytest.raises(spinpool.JobFailed, match="offline"):
+            user.sample(**CHAIN, sampler="qpu")
+        assert user.usage().qpu_seconds == 0
+        qpu.chip.reset()
+        qpu.chip.may_answer.clear()
+        job = user.submit(**CHAIN, sampler="qpu", num_reads=1000)
+        wait_until(lambda: qpu.chip.submissions)
+        assert job.cancel()
+        qpu.chip.may_answer.set()
+        assert (user.usage().qpu_seconds, user.usage().qpu_seconds_reserved) == (
+            pytest.approx(0.1, rel=0.5),
+            0,
+        )
 
 
 def test_without_a_qpu_worker_the_job_is_refused_at_once(pool):

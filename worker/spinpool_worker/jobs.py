@@ -2,34 +2,22 @@
 
 from rq import get_current_job
 
-from spinpool.contract.errors import JobFailed
 from spinpool.contract.packing import pack, unpack
 from spinpool.contract.request import JobRequest
 from spinpool_plan.planner import make_plan
-from spinpool_store.leases import LeasedJob
-from spinpool_worker.samplers import run_to_end
+from spinpool_store.leases import Lease, LeasedJob, Work
+from spinpool_worker.samplers import work
 
 
-class _LetGo(Exception):
-    pass
+def _work_on(lease: Lease) -> Work:
+    request = JobRequest.parse(unpack(lease.payload) | {"seed": lease.seed})
+    result = yield from work(make_plan(request), lease.journal)
+    result.timing.update(queued=lease.queued_seconds, running=lease.worked)
+    return pack(result)
 
 
-def run() -> bytes | None:
-    """Run RQ's current job to a packed result, or to None if the worker has to let go of it."""
+def run() -> Work:
+    """RQ's current job, which the worker then advances turn by turn."""
     job = get_current_job()
     assert isinstance(job, LeasedJob)
-    lease, timeout = job.lease, job.timeout
-
-    def check() -> None:
-        if lease.let_go.is_set():
-            raise _LetGo
-        if timeout and lease.age > timeout:
-            raise JobFailed(f"the job ran past the pool's limit of {timeout} seconds; split it")
-
-    request = JobRequest.parse(unpack(lease.payload) | {"seed": lease.seed})
-    try:
-        result = run_to_end(make_plan(request), check, lease.journal)
-    except _LetGo:
-        return None
-    result.timing.update(queued=lease.queued_seconds, running=lease.age)
-    return pack(result)
+    return _work_on(job.lease)

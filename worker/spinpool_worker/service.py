@@ -43,15 +43,22 @@ def serve(settings: WorkerSettings, qpu: bool) -> bool:
     url = settings.redis_url.get_secret_value()
     check_store(url, patience=30)
     threads.count = settings.threads
+    worker_class = QPU if qpu else CPU
+    store = LeaseStore(url, uuid.uuid4().hex, worker_class, _served_by(worker_class))
     if qpu:
         with needs_extra("qpu"):
             from spinpool_worker.samplers.qpu import device
         device.current = device.Device(settings.qpu_beta)
     elif settings.warm_up:
         _warm_up()
-    worker_class = QPU if qpu else CPU
-    store = LeaseStore(url, uuid.uuid4().hex, worker_class, _served_by(worker_class))
-    worker = LeasedWorker(store, settings.drain_seconds)
+
+    def on_beat() -> None:
+        if qpu and device.current:
+            store.publish_device(device.current.version, device.current.describe)
+
+    worker = LeasedWorker(
+        store, settings.drain_seconds, takes_turns=not qpu, most_bytes=settings.worker_bytes, on_beat=on_beat
+    )
     log.info("worker %s serves %s", store.name, ", ".join(_served_by(worker_class)))
     worker.work()
     return worker.was_asked_to_stop

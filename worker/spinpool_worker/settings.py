@@ -14,5 +14,6 @@ def _usable_cores() -> int:
 class WorkerSettings(StoreSettings):
     drain_seconds: float = Field(default=20, ge=0)
     threads: int = Field(default_factory=_usable_cores, ge=1)
+    worker_bytes: int = Field(default=2**32, ge=0)
     qpu_beta: float = Field(default=6, gt=0)
     warm_up: bool = True

@@ -70,9 +70,33 @@ class TooLarge(InvalidRequest):
 
 
 class BadToken(PoolError):
-    """Give the pool's token."""
+    """Give a token that the pool knows."""
 
     kind, status = "bad-token", 401
+
+
+class NotAllowed(PoolError):
+    """Ask the pool's admin."""
+
+    kind, status = "not-allowed", 403
+
+
+class QuotaExceeded(NotAllowed):
+    """Wait for the next period, or ask the pool's admin for more."""
+
+    kind = "quota-exceeded"
+
+
+class UserNotFound(PoolError):
+    """There is no user of this name."""
+
+    kind, status = "user-not-found", 404
+
+
+class UserExists(PoolError):
+    """Choose another name."""
+
+    kind, status = "user-exists", 409
 
 
 class JobNotFound(PoolError):
@@ -97,6 +121,12 @@ class PoolUnavailable(PoolError):
     """The pool or its store does not answer. Try again later."""
 
     kind, status = "pool-unavailable", 503
+
+
+class StoreFull(PoolUnavailable):
+    """The pool's memory or disk is full. Try again later."""
+
+    kind = "store-full"
 
 
 class NoWorker(PoolError):

@@ -6,6 +6,7 @@ all little-endian.
 
 import math
 import struct
+from collections.abc import Sized
 from typing import Any
 
 import msgpack
@@ -49,9 +50,16 @@ def pack(value: Any) -> bytes:
     return msgpack.packb(value, default=_pack_other, datetime=True)
 
 
-def unpack(data: bytes, *, most_bits: int = MAX_RESULT_SPINS) -> Any:
-    """Decode `data`, or raise ValueError. Bits grow when unpacked, so their number has its own limit."""
-    bits_left = most_bits
+def unpack(data: bytes, *, most_bits: int = MAX_RESULT_SPINS, most_entries: int = 0) -> Any:
+    """Decode `data`, or raise ValueError. Bits and the entries of lists and maps grow when unpacked, so each
+    may have a limit of its own."""
+    bits_left, entries_left = most_bits, most_entries
+
+    def count(container: Sized) -> Sized:
+        nonlocal entries_left
+        if (entries_left := entries_left - len(container) - 2) < 0:
+            raise ValueError(f"its lists and maps hold more than {most_entries:,} entries")
+        return container
 
     def unpack_array(code: int, ext: bytes) -> np.ndarray:
         nonlocal bits_left
@@ -72,6 +80,8 @@ def unpack(data: bytes, *, most_bits: int = MAX_RESULT_SPINS) -> Any:
         return bits
 
     try:
-        return msgpack.unpackb(data, ext_hook=unpack_array, timestamp=3)
+        longest = min(most_entries, len(data))
+        counted = {"list_hook": count, "object_hook": count, "max_array_len": longest, "max_map_len": longest}
+        return msgpack.unpackb(data, ext_hook=unpack_array, timestamp=3, **counted if most_entries else {})
     except (IndexError, struct.error, OverflowError) as error:
         raise ValueError(f"damaged extension type: {error}") from None

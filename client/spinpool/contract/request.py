@@ -34,6 +34,8 @@ class JobRequest(StrictModel):
         description="How long the result stays after the job ends.",
     )
 
+    label: str | None = Field(default=None, max_length=1024, description="Your own name for the job.")
+
     @cached_property
     def target(self) -> Problem:
         """The problem to sample, whichever way it was given."""

@@ -48,6 +48,8 @@ class Result(BaseModel):
 class JobInfo(BaseModel):
     id: str
     status: Status
+    user: str
+    label: str | None = None
     sampler: str
     submitted_at: datetime
     ended_at: datetime | None = None

@@ -23,14 +23,19 @@ class Schedule:
     """The rate falls in a straight line, to 0 after `steps`."""
 
     steps: int = 1000
-    rate: float = 0.1
-    weight_decay: float = 0.2
+    rate: float = 0.08
+    weight_decay: float = 0.1
+
+
+def require_likelihood(model: CentredMachine) -> None:
+    if model.separate_decoder:
+        raise InvalidRequest("CD and PCD raise the likelihood, and a model with a separate decoder has none")
 
 
 def init(model: CentredMachine) -> State:
-    if model.separate_decoder:
-        raise InvalidRequest("CD and PCD raise the likelihood, and a model with a separate decoder has none")
-    return state.init(model)
+    """Visible units are measured from 0, as in the classic method. Centred, it does worse on blackout."""
+    require_likelihood(model)
+    return state.init(CentredMachine.around(model.machine(), np.zeros((1, len(model.mean)))))
 
 
 def _statistics(model: CentredMachine, phase: Phase) -> Parts:

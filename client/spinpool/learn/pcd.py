@@ -12,6 +12,7 @@ from spinpool.learn.centred import CentredMachine
 from spinpool.learn.effort import Paced
 from spinpool.learn.rows import as_rows
 from spinpool.learn.sampling import Sampler, next_seed
+from spinpool.learn.state import init as init_learner
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class State(NamedTuple):
 
 
 def init(model: CentredMachine) -> State:
-    return State(cd.init(model), np.zeros((0, len(model.mean)), np.int8))
+    cd.require_likelihood(model)
+    return State(init_learner(model), np.zeros((0, len(model.mean)), np.int8))
 
 
 def step(

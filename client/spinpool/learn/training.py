@@ -92,7 +92,8 @@ class _Loop:
         self.is_validated = bool(len(held_out))
         self.trainer = recipe.trainer(len(self.data))
         model = recipe.start(rng, self.data, start)
-        self.now = _Progress(self.trainer.init(model), model.theta, usage, *[np.zeros(0)] * 4)
+        state = self.trainer.init(model)
+        self.now = _Progress(state, state.model.theta, usage, *[np.zeros(0)] * 4)
         self.clean = (
             np.tile(held_out, (-(-_FEWEST_CHECKED // len(held_out)), 1)) if len(held_out) else data[:_SHOWN]
         )

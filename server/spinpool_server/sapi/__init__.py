@@ -1,1 +1,1 @@
-"""D-Wave's Solver API, as far as `DWaveSampler` uses it, over any backend. The pool does not serve it yet."""
+"""D-Wave's Solver API, as far as `DWaveSampler` and the `dwave` command use it."""

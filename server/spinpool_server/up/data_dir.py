@@ -7,15 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from spinpool.contract.announcement import Announcement, announcements_dir
+from spinpool.atomic import replacing
+from spinpool.contract.announcement import Announcement
 from spinpool.contract.errors import PoolError
-
-
-def _write_private(path: Path, text: str) -> None:
-    partial = path.with_suffix(".partial")
-    with open(partial, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(text)
-    partial.replace(path)
 
 
 @contextmanager
@@ -35,17 +29,15 @@ def locked(folder: Path) -> Iterator[None]:
 
 def kept_token(path: Path) -> str:
     if not path.exists():
-        _write_private(path, secrets.token_hex(24) + "\n")
+        with replacing(path, private=True) as file:
+            file.write(f"{secrets.token_hex(24)}\n".encode())
     return path.read_text().strip()
 
 
 @contextmanager
 def announced(url: str, token: str) -> Iterator[None]:
-    folder = announcements_dir()
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     # Named by port, so that a crashed pool's file is replaced when it starts again.
-    path = folder / f"{url.rpartition(':')[2]}.json"
-    _write_private(path, Announcement(url=url, token=token, pid=os.getpid()).model_dump_json())
+    path = Announcement(url=url, token=token, pid=os.getpid()).publish(url.rpartition(":")[2])
     try:
         yield
     finally:

@@ -14,6 +14,7 @@ import httpx
 
 from spinpool.contract.errors import PoolError, PoolUnavailable
 from spinpool_server.listening import LOOPBACK, listen
+from spinpool_server.settings import UpSettings
 from spinpool_server.up import data_dir, redis_server
 from spinpool_server.up.processes import Child, stop
 from spinpool_store.connection import check_store
@@ -71,10 +72,10 @@ def _is_healthy(http: httpx.Client) -> bool:
     return False
 
 
-def _start_redis(stack: ExitStack, supervisor: _Supervisor, folder: Path) -> str:
+def _start_redis(stack: ExitStack, supervisor: _Supervisor, folder: Path, memory: int | None) -> str:
     folder.mkdir(mode=0o700, exist_ok=True)
     socket = stack.enter_context(redis_server.socket_path(folder))
-    redis = Child("Redis", redis_server.command(folder, socket), os.environ)
+    redis = Child("Redis", redis_server.command(folder, socket, memory), os.environ)
     supervisor.children.append(redis)
     stack.callback(stop, [redis], patience=20)
     url = redis_server.socket_url(socket)
@@ -83,7 +84,7 @@ def _start_redis(stack: ExitStack, supervisor: _Supervisor, folder: Path) -> str
 
 
 def run_pool(
-    port: int, folder: Path, workers: int, redis_url: str | None, token: str | None, temporary: bool
+    port: int, folder: Path, workers: int, redis_url: str | None, settings: UpSettings, temporary: bool
 ) -> None:
     """A `temporary` pool serves one Python program: it prints only its URL, and goes when stdin closes."""
     supervisor, folder = _Supervisor(watch_stdin=temporary), folder.resolve()
@@ -95,15 +96,16 @@ def run_pool(
         # Held here, so that callers wait in the backlog while the server restarts.
         listener = stack.enter_context(listen(LOOPBACK, port))
         url = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
-        token_source = "SPINPOOL_TOKEN" if token else folder / "token"
-        token = token or data_dir.kept_token(folder / "token")
+        token_source = "SPINPOOL_TOKEN" if settings.token else folder / "token"
+        token = settings.token.get_secret_value() if settings.token else data_dir.kept_token(folder / "token")
         if not temporary:
             stack.enter_context(data_dir.announced(url, token))
+        local_store = {} if redis_url else {"SPINPOOL_REDIS_DIR": str(folder / "redis")}
         if redis_url:
             check_store(redis_url)
             shown_redis = "as given"  # it may hold a password
         else:
-            shown_redis = redis_url = _start_redis(stack, supervisor, folder / "redis")
+            shown_redis = redis_url = _start_redis(stack, supervisor, folder / "redis", settings.redis_memory)
 
         env = {
             "SPINPOOL_DRAIN_SECONDS": str(0 if temporary else _DRAIN_SECONDS),
@@ -112,7 +114,7 @@ def run_pool(
             **{name: value for name, value in os.environ.items() if name not in _SECRETS},
             "SPINPOOL_REDIS_URL": redis_url,
         }
-        server_env = env | {"SPINPOOL_TOKEN": token, "SPINPOOL_EXPECTED_WORKERS": str(workers)}
+        server_env = env | local_store | {"SPINPOOL_TOKEN": token, "SPINPOOL_EXPECTED_WORKERS": str(workers)}
         fd = listener.fileno()
         parts = [Child("the server", [*_SPINPOOL, "server", "--fd", str(fd)], server_env, [fd])]
         stack.callback(stop, parts, patience=float(env["SPINPOOL_DRAIN_SECONDS"]) + 4)
@@ -125,6 +127,7 @@ def run_pool(
             supervisor.start_up(lambda: _is_healthy(http), "its message is above")
         banner = (
             f"spinpool is ready at {url} with {workers} worker{'s' * (workers != 1)}. Ctrl-C stops it.\n"
+            f"  dashboard {url}/\n"
             f"  API docs  {url}/docs\n  token     {token_source}\n  data      {folder}\n"
             f"  Redis     {shown_redis}"
         )

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
+import psutil
+
 from spinpool.contract.errors import PoolError
 
 _LONGEST_SOCKET_PATH = 100  # the kernel allows 104 bytes on macOS and 108 on Linux
@@ -39,7 +41,8 @@ def socket_url(path: Path) -> str:
     return f"unix://{quote(str(path))}"
 
 
-def command(folder: Path, socket: Path) -> list[str]:
+def command(folder: Path, socket: Path, memory: int | None = None) -> list[str]:
+    """Redis may need as much again while it rewrites its file, so it gets a third of the memory."""
     settings = {
         "port": "0",
         "unixsocket": str(socket),
@@ -51,6 +54,7 @@ def command(folder: Path, socket: Path) -> list[str]:
         "aof-use-rdb-preamble": "no",
         "auto-aof-rewrite-min-size": "256mb",
         "save": "",
+        "maxmemory": str(psutil.virtual_memory().total // 3 if memory is None else int(memory)),
         "maxmemory-policy": "noeviction",
         "logfile": str(folder / "redis.log"),
         "loglevel": "warning",

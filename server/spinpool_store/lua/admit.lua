@@ -1,24 +1,31 @@
 -- Queue a job unless its id is known. The rest of ARGV is RQ's job hash.
-local id, user, class, sampler, fingerprint, keep, seed, payload, result_bytes, most_bytes = unpack(ARGV, 1, 10)
+local id, user, class, sampler, fingerprint, keep, seed, label, context, payload, result_bytes, qpu_seconds,
+  most_bytes, most_jobs, disk = unpack(ARGV, 1, 15)
 local known = load_job(id)
 if known then return describe(known, true) end
 
-if (tonumber(redis.call('HGET', key('served'), sampler)) or 0) < now - 60 then return 'no-worker' end
+local left, needed = quota_left(user, class), tonumber(qpu_seconds)
+if left and (left <= 0 or left < needed) then return over_quota(class, needed, left) end
+if number_in(key('served'), sampler) < now - 60 then return 'no-worker' end
+if left and class == 'qpu' and left - held_by(user, class) < needed then return 'reserved' end
+if redis.call('LLEN', queue_key(class, user)) >= tonumber(most_jobs) then return 'queue-full' end
 -- Room for the result is reserved now, so that a finished job is never turned away.
-local bytes = RECORD_BYTES + math.max(#payload, tonumber(result_bytes))
+local bytes = record_bytes({label = label, context = context}) + math.max(#payload, tonumber(result_bytes))
 if bytes > tonumber(most_bytes) then return 'too-large' end
-if (tonumber(redis.call('HGET', key('stored'), user)) or 0) + bytes > tonumber(most_bytes) then return 'full' end
+if number_in(key('stored'), user) + bytes > tonumber(most_bytes) then return 'full' end
+if disk == 'full' then return 'disk-full' end
 
--- When Redis is out of memory it refuses a script's first write only, so the largest comes first.
+-- This first write is the one that Redis refuses when it is out of memory.
 redis.call('SET', key('payload', id), payload)
-redis.call('HSET', 'rq:job:' .. id, unpack(ARGV, 11))
+redis.call('HSET', 'rq:job:' .. id, unpack(ARGV, 16))
 redis.call('SADD', 'rq:queues', queue_key(class, user))
 local job = {id = id}
 update(job, {
   user = user, class = class, sampler = sampler, fingerprint = fingerprint, keep = keep, seed = seed,
-  status = 'queued', attempts = 0, submitted = stamp(now),
+  label = label, context = context, status = 'queued', attempts = 0, submitted = stamp(now),
 })
 set_bytes(job, bytes)
+hold(job, needed)
 redis.call('ZADD', key('jobs', user), job.submitted, id)
 enqueue(job, 'RPUSH')
 return describe(job)

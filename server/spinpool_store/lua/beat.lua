@@ -1,10 +1,15 @@
--- Register a worker and renew its lease. Returns 1 while the job is still its to run.
-local worker, host, samplers, id = unpack(ARGV)
-samplers = cjson.decode(samplers)
-redis.call('HSET', key('workers'), worker, cjson.encode({seen = now, host = host, samplers = samplers}))
-for _, sampler in ipairs(samplers) do redis.call('HSET', key('served'), sampler, stamp(now)) end
+-- Register a worker and renew its leases. Returns the ids of the jobs that are no longer its to run.
+local worker, registration, lost = ARGV[1], cjson.decode(ARGV[2]), {}
+write_even_if_full()
+registration.seen = now
+redis.call('HSET', key('workers'), worker, cjson.encode(registration))
+for _, sampler in ipairs(registration.samplers) do redis.call('HSET', key('served'), sampler, stamp(now)) end
 
-local job = load_job(id)
-if not (job and job.status == 'running' and job.worker == worker) then return 0 end
-redis.call('ZADD', key('leases'), stamp(now + LEASE_SECONDS), id)
-return 1
+for i = 3, #ARGV do
+  if is_run_by(load_job(ARGV[i]), worker) then
+    redis.call('ZADD', key('leases'), stamp(now + LEASE_SECONDS), ARGV[i])
+  else
+    lost[#lost + 1] = ARGV[i]
+  end
+end
+return lost

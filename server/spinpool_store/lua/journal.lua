@@ -1,5 +1,6 @@
 -- What a job that spends money must not forget. The first value written under a name is the one that stays.
 local id, what, name, value = unpack(ARGV)
+write_even_if_full()
 if what == 'embedding' then
   local stored = key('embedding', name)
   if value ~= '' then redis.call('SET', stored, value, 'NX') end
@@ -10,5 +11,9 @@ end
 local job = load_job(id)
 if not (job and is_open(job)) then return value end
 local is_new = value ~= '' and redis.call('HSETNX', key('notes', id), what .. ':' .. name, value) == 1
-if is_new and what == 'spent' then redis.call('HINCRBYFLOAT', key('usage', job.user), 'qpu_seconds', value) end
+if is_new and what == 'spent' then
+  bill(job.user, 'qpu_seconds', value)
+  hold(job, math.max((tonumber(job.held) or 0) / 1e6 - tonumber(value), 0))
+  update(job, {in_flight = 0})
+end
 return redis.call('HGET', key('notes', id), what .. ':' .. name) or ''

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Generator
 from functools import cache
 from pkgutil import resolve_name
 
@@ -22,6 +22,7 @@ RUNS = {
     "neal": "neal:NealRun",
     "anneal": "anneal:AnnealRun",
     "qpu": "qpu.run:QpuRun",
+    "native": "qpu.native:NativeRun",
     "emulator": "emulator:EmulatorRun",
 }
 
@@ -32,7 +33,8 @@ def run_class(name: str, *, may_escalate: bool) -> type[Run]:
 
 
 def init(plan: Plan, journal: Journal | None = None) -> Run:
-    return run_class(plan.sampler.name, may_escalate=plan.request.sampler == "auto")(make_task(plan, journal))
+    name = "emulator" if plan.sampler.name == "emulator" else plan.engine
+    return run_class(name, may_escalate=plan.request.sampler == "auto")(make_task(plan, journal))
 
 
 def advance(run: Run) -> bool:
@@ -44,15 +46,23 @@ def finish(run: Run) -> Result:
     return assemble(run.task, run.draws())
 
 
-def run_to_end(
-    plan: Plan, between_slices: Callable[[], None] = lambda: None, journal: Journal | None = None
-) -> Result:
-    """The job loop. `between_slices` may raise to end it."""
-    run, deadline = init(plan, journal), None
+def work(plan: Plan, journal: Journal | None = None) -> Generator[None, None, Result]:
+    """The job loop, which yields between slices. Time spent outside it does not count against its limit."""
+    run, left = init(plan, journal), plan.options.time_limit or math.inf
+    started = math.inf  # the clock starts after the first slice, which may have had to compile a kernel
     while advance(run):
-        between_slices()
-        # The clock starts after the first slice, which may have had to compile a kernel.
-        deadline = deadline or time.monotonic() + (plan.options.time_limit or math.inf)
-        if time.monotonic() > deadline and run.can_stop_early():
+        left -= max(time.monotonic() - started, 0)
+        if left <= 0 and run.can_stop_early():
             break
+        yield
+        started = time.monotonic()
     return finish(run)
+
+
+def run_to_end(plan: Plan) -> Result:
+    slices = work(plan)
+    try:
+        while True:
+            next(slices)
+    except StopIteration as end:
+        return end.value

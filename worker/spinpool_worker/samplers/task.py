@@ -28,6 +28,10 @@ class Journal(Protocol):
     def embedding(self, name: str, value: str = "") -> str:
         """For every job."""
 
+    def reserve(self, qpu_seconds: float, in_flight: float) -> None:
+        """Hold this much of the user's quota for the rest of the job, or raise. If the job ends before the
+        next `spend`, `in_flight` is billed."""
+
     def spend(self, name: str, qpu_seconds: float) -> None:
         """Bill the job's user, once for each name."""
 

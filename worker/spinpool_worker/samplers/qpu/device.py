@@ -1,21 +1,35 @@
 """The one connection to D-Wave. Its token stays in this module."""
 
 import logging
+import math
 import time
 from collections.abc import Generator
 from contextlib import suppress
 from typing import Any
 
 import dimod
+import numpy as np
 from dwave.cloud.api import Problems
 from dwave.cloud.coders import decode_qp_numpy
 from dwave.cloud.exceptions import SolverAuthenticationError, SolverNotFoundError
 from dwave.system import DWaveSampler
 
 from spinpool.contract.errors import JobFailed, PoolError
+from spinpool_plan.device import DeviceDescription, DeviceTiming
 
 BAD_TOKEN = "D-Wave refused the QPU worker's token; the pool's admin must renew it"
 OFFLINE = "the QPU is offline; submit the job again once D-Wave has it back"
+
+_TIMING_PARAMETERS = (
+    "num_reads",
+    "annealing_time",
+    "anneal_schedule",
+    "initial_state",
+    "reinitialize_state",
+    "programming_thermalization",
+    "readout_thermalization",
+    "reduce_intersample_correlation",
+)
 
 logging.getLogger("dwave").setLevel(logging.WARNING)  # at DEBUG it logs its configuration, token and all
 
@@ -46,6 +60,43 @@ class Device:
     def properties(self) -> dict[str, Any]:
         return self.solver.properties
 
+    @property
+    def version(self) -> str:
+        return f"{self.solver.name} {self.solver.graph_id}"
+
+    def seconds_for(self, qubits: int, parameters: dict[str, Any]) -> float:
+        """D-Wave's own estimate of a submission's QPU access time."""
+        timing = {name: parameters[name] for name in _TIMING_PARAMETERS if name in parameters}
+        seconds = float(self.solver.estimate_qpu_access_time(max(qubits, 1), **timing)) / 1e6
+        if not 0 <= seconds < math.inf:
+            raise ValueError(f"it would take {seconds} seconds")
+        return seconds
+
+    def describe(self) -> str:
+        """For the server, which reserves quota and serves the Solver API."""
+        size, annealing = (
+            len(self.solver.nodes),
+            self.properties["problem_timing_data"]["default_annealing_time"],
+        )
+        qubits, programming = (
+            np.unique(np.geomspace(1, size, 24).astype(int)).tolist(),
+            self.seconds_for(1, {"num_reads": 0}),
+        )
+        reads = [
+            1e6 * (self.seconds_for(count, {"num_reads": 1}) - programming) - annealing for count in qubits
+        ]
+        timing = DeviceTiming(
+            qubits_in_all=size,
+            programming=1e6 * programming,
+            annealing=annealing,
+            qubits=qubits,
+            rest_of_a_read=reads,
+        )
+        solver = self.solver
+        return DeviceDescription(
+            name=solver.name, graph_id=solver.graph_id, properties=self.properties, timing=timing
+        ).model_dump_json()
+
     def without_token(self, text: object) -> str:
         return str(text).replace(self._sampler.client.config.token, "[token]")[:300]
 
@@ -63,7 +114,7 @@ class Device:
 
     def submit(self, bqm: dimod.BQM, **parameters: Any) -> Generator[None, None, tuple[str, dimod.SampleSet]]:
         """Until D-Wave has given the problem an id."""
-        pending = self._sampler.sample(bqm, auto_scale=False, answer_mode="raw", **parameters)
+        pending = self._sampler.sample(bqm, answer_mode="raw", **{"auto_scale": False} | parameters)
         while True:
             with suppress(TimeoutError):
                 if problem_id := pending.wait_id(timeout=0.05):

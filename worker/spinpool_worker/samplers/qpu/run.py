@@ -4,7 +4,7 @@ import json
 import math
 import secrets
 from collections.abc import Generator, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import dimod
@@ -15,7 +15,7 @@ from spinpool.contract.errors import InvalidRequest, JobFailed
 from spinpool_plan.options import QpuOptions
 from spinpool_worker.samplers.base import Draws, Run, spans
 from spinpool_worker.samplers.qpu import device, tiles
-from spinpool_worker.samplers.qpu.submissions import GraphChanged, obtain
+from spinpool_worker.samplers.qpu.submissions import GraphChanged, Order, obtain
 from spinpool_worker.samplers.qpu.temperature import effective_beta, programmed
 from spinpool_worker.samplers.task import Task
 
@@ -103,12 +103,27 @@ class QpuRun(Run):
                         yield range(entry + first, entry + end), gauge, slice(start + low, start + high)
 
     def _sample(self, layout: dict[str, Any]) -> Iterator[None]:
-        for number, (rows, gauge, reads) in enumerate(self._parts(layout)):
+        parts, qubits_before = (
+            list(self._parts(layout)),
+            np.cumsum([sum(map(len, tile)) for tile in layout["tiles"]]),
+        )
+
+        @cache
+        def cost(rows: int, reads: int) -> float:
+            return self._device.seconds_for(qubits_before[rows - 1], self._timing | {"num_reads": reads})
+
+        costs = [cost(len(rows), reads.stop - reads.start) for rows, _, reads in parts]
+        costs_to_end = np.cumsum(costs[::-1])[::-1]
+        for number, (rows, gauge, reads) in enumerate(parts):
             yield  # a job that has been cancelled or taken over must spend no more
             parameters = self._timing | {"num_reads": reads.stop - reads.start}
             build, label = partial(self._build, layout, rows, gauge), f"{layout['label']}-{number}"
-            qubits, seconds = yield from obtain(self._device, self._journal, label, build, parameters)
-            self._seconds, self._submissions = self._seconds + seconds, self._submissions + 1
+            order = Order(label, build, parameters, costs[number], costs_to_end[number])
+            qubits, timing = yield from obtain(self._device, self._journal, order)
+            self._seconds, self._submissions = (
+                self._seconds + timing["qpu_access_time"] / 1e6,
+                self._submissions + 1,
+            )
             for row, chains in zip(rows, layout["tiles"], strict=False):
                 rng = np.random.default_rng([self.task.keys[row], gauge, reads.start + 1])
                 spins, breaks = tiles.read_out(rng, qubits, chains)

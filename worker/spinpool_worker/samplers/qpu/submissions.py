@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Generator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import dimod
 import numpy as np
@@ -15,7 +15,7 @@ from spinpool.contract.errors import JobFailed
 from spinpool_worker.samplers.qpu.device import BAD_TOKEN, OFFLINE, Device
 from spinpool_worker.samplers.task import Journal
 
-Answer = tuple[Spins, float]  # spins[read, qubit's label], and the seconds of QPU access
+Answer = tuple[Spins, dict[str, Any]]  # spins[read, qubit's label], and D-Wave's timing in microseconds
 
 PATIENCE_SECONDS = 120.0
 
@@ -24,41 +24,52 @@ class GraphChanged(Exception):
     pass
 
 
+class Order(NamedTuple):
+    label: str
+    build: Callable[[], dimod.BQM]
+    parameters: dict[str, Any]
+    seconds: float  # of QPU time, as estimated
+    seconds_to_end: float  # for this and the rest of its job
+
+
 def _from_sampleset(device: Device, answer: dimod.SampleSet) -> Answer:
     spins = np.zeros((len(answer), max(device.solver.nodes) + 1), np.int8)
     spins[:, list(answer.variables)] = answer.record.sample
-    return spins, answer.info["timing"]["qpu_access_time"] / 1e6
+    return spins, answer.info["timing"]
 
 
-def _try_once(
-    device: Device, journal: Journal, label: str, build: Callable[[], dimod.BQM], parameters: dict[str, Any]
-) -> Generator[None, None, Answer]:
+def _try_once(device: Device, journal: Journal, order: Order) -> Generator[None, None, Answer]:
+    label = order.label
     # The intent is noted first: if the id is then lost, the label still finds the problem.
     problem_id = journal.note(label) or (device.find(label) if journal.note(f"{label} sent") else None)
     if not problem_id:
-        bqm = build()
+        bqm = order.build()
+        journal.reserve(order.seconds_to_end, order.seconds)
         journal.note(f"{label} sent", "yes")
-        problem_id, pending = yield from device.submit(bqm, label=label, **parameters)
+        problem_id, pending = yield from device.submit(bqm, label=label, **order.parameters)
         journal.note(label, problem_id)
         while not pending.done():
             time.sleep(0.005)
             yield
         return _from_sampleset(device, pending)
     answer = yield from device.fetch(problem_id)
-    return answer["solutions"], answer["timing"]["qpu_access_time"] / 1e6
+    return answer["solutions"], answer["timing"]
 
 
-def obtain(
-    device: Device, journal: Journal, label: str, build: Callable[[], dimod.BQM], parameters: dict[str, Any]
-) -> Generator[None, None, Answer]:
+def obtain(device: Device, journal: Journal, order: Order) -> Generator[None, None, Answer]:
     failing_since, pause = None, 0.25
     while True:
         try:
-            spins, seconds = yield from _try_once(device, journal, label, build, parameters)
+            spins, timing = yield from _try_once(device, journal, order)
         except SolverOfflineError:
+            journal.reserve(0, 0)
             raise JobFailed(OFFLINE) from None
         except RequestException as error:
             code, said = getattr(error, "error_code", None), device.without_token(error)
+            if isinstance(error, SolverFailureError) or (
+                code and code < 500 and not journal.note(order.label)
+            ):
+                journal.reserve(0, 0)  # D-Wave did not run it, so there is nothing to pay
             if code in (401, 403):
                 raise JobFailed(BAD_TOKEN) from None
             if isinstance(error, SolverFailureError) or (code and code < 500 and code != 429):
@@ -79,5 +90,5 @@ def obtain(
                 yield
             pause = min(2 * pause, 10)
         else:
-            journal.spend(label, seconds)
-            return spins, seconds
+            journal.spend(order.label, timing["qpu_access_time"] / 1e6)
+            return spins, timing

@@ -1,0 +1,77 @@
+"""From a request's bytes to what the store takes. A large request goes through this in a helper process."""
+
+import hashlib
+import secrets
+from typing import Any
+
+import orjson
+import pydantic_core
+
+from spinpool.contract import limits
+from spinpool.contract.errors import InvalidRequest, TooLarge
+from spinpool.contract.packing import pack, unpack
+from spinpool.contract.request import JobRequest
+from spinpool_plan.catalog import QPU
+from spinpool_plan.device import DeviceTiming, likely_qpu_seconds
+from spinpool_plan.planner import make_plan
+from spinpool_store.records import Submission
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def decode(
+    body: bytes,
+    compact: bool,
+    most_bits: int = limits.MAX_BATCH_FIELDS,
+    most_entries: int = limits.MAX_LIST_ENTRIES,
+) -> Any:
+    if not compact and body.count(b"[") + body.count(b"{") > limits.MAX_CONTAINERS:
+        raise TooLarge(f"has over {limits.MAX_CONTAINERS:,} lists and objects; split the job", field="body")
+    try:
+        if compact:
+            return unpack(body, most_bits=most_bits, most_entries=most_entries)
+        # NaN is let through here so that validation can say where it is.
+        return pydantic_core.from_json(body, allow_inf_nan=True)
+    except ValueError as error:
+        cause = f"is not valid {'MessagePack' if compact else 'JSON'}: {error or type(error).__name__}"
+        raise InvalidRequest(cause, field="body") from None
+
+
+def submission_of(
+    request: JobRequest, body: bytes, compact: bool, timing: DeviceTiming | None = None
+) -> Submission:
+    plan = make_plan(request)
+    try:
+        payload = body if compact else pack(request)
+    except OverflowError as error:
+        raise InvalidRequest(str(error), field="options") from None
+    return Submission(
+        worker_class=plan.sampler.worker_class,
+        sampler=request.sampler,
+        fingerprint=digest(body),
+        keep_seconds=request.keep_seconds,
+        # Fixed now, so that a second attempt gives the same samples. 53 bits survive JavaScript.
+        seed=secrets.randbits(53) if request.seed is None else request.seed,
+        label=request.label or "",
+        context=b"",
+        payload=payload,
+        result_bytes=plan.result_bytes,
+        qpu_seconds=likely_qpu_seconds(plan, timing) if timing and plan.sampler.worker_class == QPU else 0,
+    )
+
+
+def prepare(body: bytes, compact: bool, timing: dict[str, Any] | None) -> Submission:
+    """A compact body is its own payload, and is not sent back."""
+    request = JobRequest.parse(decode(body, compact))
+    submission = submission_of(
+        request, body, compact, DeviceTiming.model_validate(timing) if timing else None
+    )
+    return submission._replace(payload=b"") if compact else submission
+
+
+def as_json(info: dict[str, Any], result: bytes) -> bytes:
+    job = info | {"result": unpack(result) if result else None}
+    # orjson writes only C-contiguous arrays with at least one axis itself.
+    return orjson.dumps(job, default=lambda array: array.tolist(), option=orjson.OPT_SERIALIZE_NUMPY)

@@ -1,0 +1,101 @@
+"""Submitting, reading and cancelling jobs."""
+
+import math
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+
+from spinpool.contract.errors import InvalidRequest
+from spinpool.contract.limits import MAX_WAIT_SECONDS
+from spinpool.contract.packing import MSGPACK, unpack
+from spinpool.contract.result import JobInfo, JobReply, Result
+from spinpool.contract.status import JobSummary
+from spinpool.contract.summary import summarise
+from spinpool_server import openapi
+from spinpool_server.auth import require_admin
+from spinpool_server.replies import job_reply
+from spinpool_server.service import User, caller, service_of
+
+router = APIRouter(tags=["jobs"])
+
+Wait = Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, description=openapi.WAIT_MEANING)]
+_QUICK_SUMMARY_BYTES = 200_000
+
+
+def _wait_and_key(request: Request) -> tuple[float, str | None]:
+    try:
+        wait = float(request.query_params.get("wait", 0))
+    except ValueError:
+        wait = math.nan
+    if not 0 <= wait <= MAX_WAIT_SECONDS:
+        raise InvalidRequest(f"should be a number of seconds from 0 to {MAX_WAIT_SECONDS}", field="wait")
+    key = request.headers.get("idempotency-key")
+    if key is not None and not 1 <= len(key) <= openapi.LONGEST_KEY:
+        raise InvalidRequest(f"should have 1 to {openapi.LONGEST_KEY} characters", field="Idempotency-Key")
+    return wait, key
+
+
+@router.post(
+    "/v1/jobs",
+    response_model=JobReply,
+    response_description="The job has ended.",
+    responses={202: {"model": JobReply, "description": "The job is still open."}}
+    | openapi.errors(403, 410, 413, 422),
+    openapi_extra=openapi.JOB_SUBMISSION,
+)
+async def submit_job(request: Request) -> Response:
+    """Queue a problem or a Boltzmann machine. With `wait`, one call returns the samples."""
+    # FastAPI's way with parameters would add a tenth to the round trip of a training step.
+    service, user = service_of(request), await caller(request)
+    wait, key = _wait_and_key(request)
+    async with service.bodies.read(request, user) as body:
+        compact = request.headers.get("content-type", "").startswith(MSGPACK)
+        record = await service.admission.admit(user, key, body, compact, wait)
+    return await job_reply(request, user, record, open_status=202)
+
+
+@router.get("/v1/jobs/{id}", response_model=JobReply, responses=openapi.errors(404, 410, 422))
+async def read_job(request: Request, user: User, id: str, wait: Wait = 0) -> Response:
+    """A job's state, with its result once it is done."""
+    return await job_reply(request, user, await service_of(request).store.jobs.read(id, user, wait))
+
+
+def _summary(result: bytes) -> dict[str, Any]:
+    return summarise(Result.model_validate(unpack(result))).model_dump()
+
+
+@router.get("/v1/jobs/{id}/summary", responses=openapi.errors(404, 422))
+async def summarise_job(request: Request, user: User, id: str) -> JobSummary:
+    """A job's state, with its diagnostics and a histogram of its energies in place of the samples."""
+    service = service_of(request)
+    record, summary = await service.store.jobs.read(id, user), None
+    if result := record.result:
+        is_quick = len(result) < _QUICK_SUMMARY_BYTES
+        summary = _summary(result) if is_quick else await service.helpers.call(user, _summary, result)
+    return JobSummary(**dict(record.info), result=summary)
+
+
+@router.get("/v1/jobs", responses=openapi.errors(403, 404, 422))
+async def list_jobs(
+    request: Request,
+    me: User,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    before: Annotated[str, Query(description="The id of the last job of the page before.")] = "",
+    user: Annotated[str, Query(description="For the admin: whose jobs.")] = "",
+) -> list[JobInfo]:
+    """Your jobs, newest first, without their results."""
+    if user not in ("", me):
+        require_admin(me)
+    return [record.info for record in await service_of(request).store.jobs.page(user or me, before, limit)]
+
+
+@router.delete("/v1/jobs/{id}", responses=openapi.errors(404, 422))
+async def cancel_job(request: Request, user: User, id: str) -> JobInfo:
+    """Cancel a queued or running job. One that has ended stays as it is."""
+    return (await service_of(request).store.jobs.cancel(id, user)).info
+
+
+@router.delete("/v1/jobs/{id}/result", responses=openapi.errors(404, 422))
+async def discard_result(request: Request, user: User, id: str) -> JobInfo:
+    """Free the storage that a finished job's result takes."""
+    return (await service_of(request).store.jobs.discard(id, user)).info

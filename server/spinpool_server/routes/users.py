@@ -1,0 +1,102 @@
+"""Users, for the admin, and usage, for everyone."""
+
+import io
+import logging
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+
+from spinpool.contract.spreadsheet import write_csv
+from spinpool.contract.users import ADMIN, Account, Credentials, NewUser, Spending, UserChange
+from spinpool_server import openapi
+from spinpool_server.auth import require_admin
+from spinpool_server.bodies import read_body
+from spinpool_server.preparation import decode
+from spinpool_server.service import User, admin_only, service_of
+from spinpool_store.users import UserStore
+
+router = APIRouter(tags=["users"])
+log = logging.getLogger(__name__)
+
+_MOST_BODY_BYTES = 10_000
+
+
+async def _json(request: Request) -> Any:
+    """Read here, since FastAPI would read a body of any size before it looked at the token."""
+    return decode(await read_body(request, _MOST_BODY_BYTES), compact=False)
+
+
+@router.post(
+    "/v1/users",
+    dependencies=[admin_only],
+    responses=openapi.errors(403, 409, 413, 422),
+    openapi_extra=openapi.body(NewUser),
+)
+async def add_user(request: Request) -> Credentials:
+    """With no `quota`, CPU time is unlimited and QPU time is 0."""
+    added = await service_of(request).store.users.add(NewUser.parse(await _json(request)))
+    log.info("user added", extra={"user": added.name})
+    return added
+
+
+@router.get("/v1/users", dependencies=[admin_only], responses=openapi.errors(403))
+async def list_users(request: Request) -> list[Account]:
+    """Everyone's quota and usage."""
+    return await service_of(request).store.users.accounts()
+
+
+@router.patch(
+    "/v1/users/{name}",
+    dependencies=[admin_only],
+    responses=openapi.errors(403, 404, 413, 422),
+    openapi_extra=openapi.body(UserChange),
+)
+async def change_user(request: Request, name: str) -> Account:
+    """Change a quota, or disable or enable a user. A disabled user's jobs and results stay."""
+    service, change = service_of(request), UserChange.parse(await _json(request))
+    account = await service.store.users.change(name, change)
+    service.gate.forget_tokens()
+    log.info("user changed", extra={"user": name, "change": change.model_dump(exclude_unset=True)})
+    return account
+
+
+@router.post("/v1/users/{name}/token", dependencies=[admin_only], responses=openapi.errors(403, 404, 422))
+async def rotate_token(request: Request, name: str) -> Credentials:
+    """Give a user a new token. The old one stops working."""
+    service = service_of(request)
+    rotated = await service.store.users.rotate_token(name)
+    service.gate.forget_tokens()
+    log.info("token rotated", extra={"user": name})
+    return rotated
+
+
+async def _ledger(users: UserStore, accounts: list[Account]) -> Response:
+    rows: list[list[object]] = [["user", "date", *Spending.model_fields]]
+    for account in accounts:
+        for day, spent in (await users.days(account.name)).items():
+            rows.append([account.name, str(day), *(round(amount, 6) for _, amount in spent)])
+    write_csv(text := io.StringIO(), rows)
+    headers = {"Content-Disposition": 'attachment; filename="usage.csv"'}
+    return Response(text.getvalue().encode("utf-8-sig"), headers=headers, media_type="text/csv")
+
+
+@router.get(
+    "/v1/usage",
+    response_model=Account,
+    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
+    | openapi.errors(403, 404, 422),
+)
+async def read_usage(
+    request: Request,
+    me: User,
+    user: Annotated[str, Query(description="For the admin: whose usage.")] = "",
+    format: Literal["json", "csv"] = "json",
+) -> Account | Response:
+    """Your quota and usage. As CSV, the ledger by user and day; the admin gets everyone's."""
+    if user not in ("", me):
+        require_admin(me)
+    users = service_of(request).store.users
+    account = await users.account(user or me)
+    if format == "json":
+        return account
+    return await _ledger(users, await users.accounts() if me == ADMIN and not user else [account])

@@ -1,0 +1,49 @@
+"""The parts that every route works with."""
+
+from typing import Annotated
+
+from fastapi import Depends, Request
+from fastapi.security import HTTPBearer
+
+from spinpool.contract.errors import BadToken
+from spinpool_server.admission import Admission
+from spinpool_server.auth import Gate, require_admin
+from spinpool_server.bodies import Bodies
+from spinpool_server.helpers import Helpers
+from spinpool_server.metrics import Metrics
+from spinpool_server.settings import ServerSettings
+from spinpool_store.jobs import Allowance
+from spinpool_store.store import Store
+
+
+class Service:
+    def __init__(self, settings: ServerSettings) -> None:
+        allowance = Allowance(*(getattr(settings, name) for name in Allowance._fields))
+        self.store = Store(settings.redis_url.get_secret_value(), allowance)
+        self.gate = Gate(self.store.users, settings.token.get_secret_value(), settings.user_rate)
+        self.helpers, self.bodies, self.metrics = Helpers(), Bodies(), Metrics()
+        self.admission = Admission(self.store, self.helpers, settings.expected_workers)
+
+
+def service_of(request: Request) -> Service:
+    return request.app.state.service
+
+
+class _Caller(HTTPBearer):
+    async def __call__(self, request: Request) -> str:  # type: ignore[override]
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            raise BadToken("send your token as `Authorization: Bearer TOKEN`")
+        return await service_of(request).gate.user(token)
+
+
+caller = _Caller(scheme_name="token")
+User = Annotated[str, Depends(caller)]
+
+
+async def _admin(user: User) -> str:
+    require_admin(user)
+    return user
+
+
+admin_only = Depends(_admin)

@@ -1,0 +1,11 @@
+-- Before each submission to the QPU: hold what the rest of the job needs. Returns an error, or nothing.
+local id, rest, in_flight = ARGV[1], tonumber(ARGV[2]), ARGV[3]
+local job = load_job(id)
+if not (job and is_open(job)) then return problem('job-cancelled', 'Job cancelled', 409, 'the job has ended') end
+write_even_if_full()
+local left = quota_left(job.user, 'qpu')
+local free = left and left - held_by(job.user, 'qpu') + (tonumber(job.held) or 0) / 1e6
+if free and rest > 0 and free < rest then return over_quota('qpu', rest, free) end
+hold(job, rest)
+update(job, {in_flight = in_flight})
+return ''

@@ -1,0 +1,12 @@
+-- Everything stored, at one moment. Results never change, so only their names are given.
+local readers = {string = {'GET'}, hash = {'HGETALL'}, set = {'SMEMBERS'}, list = {'LRANGE', 0, -1}, zset = {'ZRANGE', 0, -1, 'WITHSCORES'}}
+local entries = {}
+for _, pattern in ipairs({'spinpool:*', 'rq:job:*', 'rq:queue*'}) do
+  for _, name in ipairs(redis.call('KEYS', pattern)) do
+    local kind = redis.call('TYPE', name).ok
+    local is_result = name:find('spinpool:result:', 1, true) == 1
+    local value = not is_result and redis.call(readers[kind][1], name, unpack(readers[kind], 2))
+    entries[#entries + 1] = {name, kind, redis.call('PTTL', name), value}
+  end
+end
+return entries

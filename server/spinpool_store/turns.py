@@ -1,0 +1,57 @@
+"""Which of a worker's unfinished jobs may go next. The store then chooses between users."""
+
+from spinpool_store.leases import LeasedJob, Paused
+
+_MOST_JOBS, _MOST_JOBS_OF_A_USER = 16, 4
+_SHORT_SECONDS = 0.5  # a job counts as long once it has had this much
+_MOVABLE_SECONDS = 30  # the most work that is thrown away to use an idle worker
+
+
+class Turns:
+    """A user's long jobs run in order. The first of them shares that user's time with their short ones."""
+
+    def __init__(self) -> None:
+        self.jobs: list[
+            LeasedJob
+        ] = []  # oldest first; replaced, never changed, since another thread reads it
+        self._lead: dict[str, float] = {}  # how far each user's oldest job is ahead of their others
+
+    def add(self, job: LeasedJob) -> None:
+        if not any(job is known for known in self.jobs):
+            self.jobs = [*self.jobs, job]
+
+    def remove(self, job: LeasedJob) -> None:
+        self.jobs = [known for known in self.jobs if known is not job]
+        if not self._of(job.lease.user):
+            self._lead.pop(job.lease.user, None)
+
+    def _of(self, user: str) -> list[LeasedJob]:
+        return [job for job in self.jobs if job.lease.user == user]
+
+    def note_turn(self, job: LeasedJob, seconds: float) -> None:
+        user = job.lease.user
+        lead = self._lead.get(user, 0) + (seconds if job is self._of(user)[0] else -seconds)
+        self._lead[user] = min(lead, _SHORT_SECONDS)
+
+    @property
+    def has_room(self) -> bool:
+        return len(self.jobs) < _MOST_JOBS
+
+    def paused(self, has_room: bool) -> dict[str, Paused]:
+        offers = {}
+        for user in {job.lease.user for job in self.jobs}:
+            oldest, *others = self._of(user)
+            short = [job for job in others if job.lease.seconds < _SHORT_SECONDS]
+            if oldest.lease.seconds < _SHORT_SECONDS or self._lead.get(user, 0) <= 0:
+                offers[user] = Paused(oldest, False)
+            elif short:
+                offers[user] = Paused(short[0], False)
+            else:
+                offers[user] = Paused(oldest, has_room and len(others) + 1 < _MOST_JOBS_OF_A_USER)
+        return offers
+
+    def movable(self) -> LeasedJob | None:
+        """The long job that would lose least by starting again elsewhere, if it shares this worker."""
+        long = [job for job in self.jobs if job.lease.seconds >= _SHORT_SECONDS]
+        least = min(long, key=lambda job: job.lease.seconds) if len(long) > 1 else None
+        return least if least and least.lease.seconds < _MOVABLE_SECONDS else None

@@ -1,0 +1,64 @@
+import asyncio
+import inspect
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import spinpool
+from tests.support.pools import CHAIN, lasting
+
+
+def run(pool, program):
+    async def with_client():
+        async with spinpool.AsyncClient(pool.url, pool.token) as client:
+            return await program(client)
+
+    with ThreadPoolExecutor(1) as thread:  # a browser test may have left a loop running on this one
+        return thread.submit(asyncio.run, with_client()).result()
+
+
+@pytest.mark.parametrize(
+    ("blocking", "awaited"), [(spinpool.Client, spinpool.AsyncClient), (spinpool.Job, spinpool.AsyncJob)]
+)
+def test_it_has_the_same_surface(blocking, awaited):
+    def surface(cls):
+        return {
+            name: inspect.signature(method).parameters for name, method in vars(cls).items() if name[0] != "_"
+        }
+
+    assert surface(awaited) == surface(blocking)
+
+
+def test_many_calls_at_once_each_get_their_own_result(pool):
+    results = run(
+        pool, lambda client: asyncio.gather(*(client.sample(**CHAIN, seed=seed) for seed in range(300)))
+    )
+    assert [result.seed for result in results] == list(range(300))
+    assert np.array_equal(results[7].samples, pool.sample(**CHAIN, seed=7).samples)
+
+
+def test_jobs_and_errors(pool):
+    async def program(client):
+        job = await client.submit(**CHAIN, label="async")
+        assert (await client.job(job.id).result()).guarantee == "exact"
+        assert ((await client.jobs(limit=1))[0].label, await job.status(), await job.cancel()) == (
+            "async",
+            "done",
+            False,
+        )
+        assert (await client.sample_model([[1.0, 2.0]], num_reads=3)).samples.shape == (3, 3)
+        assert (await client.usage()).name == (await client.status()).user == "admin"
+        with pytest.raises(spinpool.InvalidRequest, match="finite"):
+            await client.sample([np.nan])
+
+    run(pool, program)
+
+
+def test_cancelling_the_task_cancels_the_job(pool):
+    async def program(client):
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(client.sample(**lasting(600)), 3)
+
+    run(pool, program)
+    assert pool.jobs(limit=1)[0].status == "cancelled"

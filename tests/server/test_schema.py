@@ -1,0 +1,45 @@
+"""schemathesis sends what the OpenAPI document allows, and much that it does not."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.pools import CHAIN, TOKEN, Parts, new_user
+
+CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,ignored_auth"
+
+
+@pytest.mark.parametrize("as_admin", [True, False])
+def test_no_server_error_and_no_reply_outside_the_schema(tmp_path, as_admin):
+    with Parts(job_timeout_seconds=1) as parts, new_user(parts.client) as user:
+        parts.start_worker()
+        job = user.submit(**CHAIN)
+        job.result()
+        known = f'[dictionaries.ids]\nvalues = ["{job.id}"]\n[parameters]\nid = {{ dictionary = "ids", probability = 0.3 }}\n'
+        (tmp_path / "schemathesis.toml").write_text(known)
+        command = [
+            sys.executable,
+            "-c",
+            "from schemathesis.cli import schemathesis as run; run()",
+            "run",
+            f"{parts.url}/openapi.json",
+        ]
+        command += [
+            f"--checks={CHECKS}",
+            "--max-examples=25",
+            "--seed=0",
+            "--generation-database=none",
+            "--no-color",
+        ]
+        command += [
+            "--phases=examples,coverage,fuzzing",
+            "--suppress-health-check=all",
+            "-H",
+            f"Authorization: Bearer {TOKEN if as_admin else user.token}",
+        ]
+        ran = subprocess.run(
+            command, cwd=tmp_path, capture_output=True, text=True, env=parts.env | {"no_proxy": "*"}
+        )
+        assert ran.returncode == 0, ran.stdout[-6000:] + ran.stderr[-2000:]
+        assert len(parts.client.jobs(user="" if as_admin else user.name)) > 5
