@@ -29,6 +29,8 @@ from spinpool.contract.errors import (
     WaitTimeout,
 )
 from spinpool.contract.result import Result
+from spinpool.formats import Instance, read
+from spinpool.solving import solve
 from spinpool.temporary import local
 
 __all__ = [
@@ -37,6 +39,7 @@ __all__ = [
     "AsyncJob",
     "BadToken",
     "Client",
+    "Instance",
     "InvalidRequest",
     "Job",
     "JobCancelled",
@@ -58,4 +61,6 @@ __all__ = [
     "WaitTimeout",
     "graphs",
     "local",
+    "read",
+    "solve",
 ]

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
-from spinpool.commands import account, calibrate, demo, reproduce, train, users
+from spinpool.commands import account, calibrate, demo, files, reproduce, train, users
 from spinpool.contract.errors import PoolError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 _PANELS: dict[str, list[Any]] = {
     "Training": [demo.demo, train.train, reproduce.reproduce],
-    "Sampling": [calibrate.calibrate],
+    "Sampling": [files.sample, files.solve, calibrate.calibrate],
     "Your pool": [
         account.login,
         account.logout,

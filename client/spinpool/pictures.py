@@ -1,4 +1,4 @@
-"""Pictures of training: curves, filters and images."""
+"""Pictures of training and of samples."""
 
 import math
 from pathlib import Path
@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from spinpool.contract.arrays import Floats
+from spinpool.contract.status import Histogram
 
 _MOST_FILTERS = 128
 
@@ -75,4 +76,16 @@ def draw_images(path: Path, rows: dict[str, np.ndarray]) -> None:
         for image, axes in zip(images, line, strict=True):
             axes.imshow(_as_square(image), cmap="gray_r", vmin=0, vmax=1)
             axes.set(xticks=[], yticks=[])
+    figure.savefig(path, dpi=130)
+
+
+def draw_histogram(path: Path, histogram: Histogram, title: str) -> None:
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    axes.bar(
+        histogram.edges[:-1], histogram.counts, np.diff(histogram.edges), align="edge", edgecolor="white"
+    )
+    axes.set(xlabel="Energy", ylabel="Reads")
+    axes.set_title(title, parse_math=False)
+    axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=130)

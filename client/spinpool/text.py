@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,3 +37,12 @@ def numbered_lines(file: IO[bytes]) -> Iterator[tuple[int, str]]:
         if len(line) == MAX_LINE_CHARACTERS:
             raise TooLarge(f"line {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters")
         yield number, line.rstrip("\n\x1a").replace(MINUS_SIGN, "-")
+
+
+def parse_number(word: str) -> float | None:
+    """With a decimal point or comma. None if it is no number, or could be either of two, like 1,234."""
+    try:
+        return None if "_" in word else float(word)
+    except ValueError:
+        is_clear = re.fullmatch(r"\s*[-+]?(?![1-9]\d{0,2},\d{3}\s*$)\d+,\d+([eE][-+]?\d+)?\s*", word)
+        return float(word.replace(",", ".")) if is_clear else None

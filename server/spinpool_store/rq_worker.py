@@ -163,7 +163,9 @@ class LeasedWorker(SimpleWorker):
                     raise JobFailed(f"the job ran past the pool's limit of {job.timeout} seconds; split it")
                 if self._is_out_of_time() or (self._takes_turns and lease.turn_age > _TURN_SECONDS):
                     return None
-                lease.work = lease.work or job.perform()
+                if not lease.work:
+                    job.perform()
+                assert lease.work
                 next(lease.work)
         except StopIteration as end:
             return Outcome("done", end.value)

@@ -1,8 +1,13 @@
-"""Faults that users of similar tools report, each through the SDK and a real pool."""
+"""Faults that users of similar tools report, each through the SDK and a real pool.
+
+Those about labels are in test_ocean.py, lost jobs in store/test_faults.py, and SPSA in learn/test_spsa.py.
+"""
 
 import numpy as np
 import pytest
 
+import spinpool
+from tests.support import in_process
 from tests.support.laws import law
 
 READS = 20_000
@@ -67,6 +72,29 @@ def test_beta_is_not_off_by_a_factor_of_two(sample):
     assert near(sample([0.5], beta=2).samples[:, 0] == 1, 0.119203)
 
 
-def test_a_free_spin_mixes_in_a_few_sweeps(pool):
-    result = pool.sample([0], sampler="neal", options={"num_sweeps": 10}, num_reads=READS, seed=0)
-    assert near(result.samples[:, 0] == 1, 0.5)
+@pytest.mark.parametrize("seed", [0, 2**31, 2**32])
+def test_a_seed_gives_the_same_distinct_reads_in_two_processes(pool, seed):
+    there, here = (
+        each.sample(np.zeros(20), sampler="neal", num_reads=5, seed=seed).samples
+        for each in (pool, in_process)
+    )
+    assert np.array_equal(there, here) and len(np.unique(there, axis=0)) == 5
+
+
+def test_a_free_spin_forgets_its_start(pool):
+    options = {"num_sweeps": 10, "initial_states": [1]}
+    for sampler in ("gibbs", "neal"):
+        assert near(
+            pool.sample([0], sampler=sampler, options=options, num_reads=READS, seed=0).samples[:, 0] == 1,
+            0.5,
+        )
+
+
+def test_scientific_notation_in_a_file(pool, tmp_path):
+    (tmp_path / "rows.txt").write_text("1 2 2.5e-3\n2 3 -1E+2\n")
+    assert spinpool.solve(pool, **spinpool.read(tmp_path / "rows.txt", "ising").terms).energy == -100.0025
+
+
+def test_an_id_that_was_never_issued_is_not_found(pool):
+    with pytest.raises(spinpool.JobNotFound):
+        pool.job("never-issued").result()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from spinpool import InvalidRequest, graphs
-from spinpool.learn import CentredMachine, log_likelihood, log_partition
+from spinpool.learn import CentredMachine, log_likelihood, log_partition, train
 from spinpool.learn.annealing import annealed_log_z
 from tests.support import in_process
 from tests.support.laws import all_states, machine_law
@@ -50,3 +50,9 @@ def test_an_autoencoder_has_none():
     )
     with pytest.raises(InvalidRequest, match="autoencoder"):
         log_likelihood(in_process, model.machine(), [[0, 1]])
+
+
+def test_pcd_comes_near_the_best_likelihood_of_bars_and_stripes():
+    patterns = [[0, 0, 0, 0], [1, 1, 1, 1]] * 2 + [[1, 1, 0, 0], [0, 0, 1, 1], [1, 0, 1, 0], [0, 1, 0, 1]]
+    model = train(in_process, patterns, method="pcd", units=8, rate=0.05, validation=0).model
+    assert -1.9 < log_likelihood(in_process, model, patterns).mean <= -1.732867951

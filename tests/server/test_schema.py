@@ -7,7 +7,8 @@ import pytest
 
 from tests.support.pools import CHAIN, TOKEN, Parts, new_user
 
-CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,ignored_auth"
+CHECKS = "not_a_server_error,ignored_auth,"
+CHECKS += "status_code_conformance,content_type_conformance,response_schema_conformance"
 
 
 @pytest.mark.parametrize("as_admin", [True, False])
@@ -16,7 +17,8 @@ def test_no_server_error_and_no_reply_outside_the_schema(tmp_path, as_admin):
         parts.start_worker()
         job = user.submit(**CHAIN)
         job.result()
-        known = f'[dictionaries.ids]\nvalues = ["{job.id}"]\n[parameters]\nid = {{ dictionary = "ids", probability = 0.3 }}\n'
+        known = f'[dictionaries.ids]\nvalues = ["{job.id}"]\n'
+        known += '[parameters]\nid = { dictionary = "ids", probability = 0.3 }\n'
         (tmp_path / "schemathesis.toml").write_text(known)
         command = [
             sys.executable,

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 import spinpool
-from spinpool.contract.announcement import running_pools
+from spinpool.contract.announcement import known_pools
 from tests.support.pools import CHAIN, Up, is_gone, is_healthy, lasting, run_command, wait_until
 
 
@@ -105,7 +105,7 @@ def test_the_server_does_not_start_without_a_token():
 def test_a_call_to_a_pool_that_is_still_starting_waits_for_it(tmp_path):
     with ThreadPoolExecutor(1) as threads:
         starting = threads.submit(Up, tmp_path)
-        wait_until(running_pools)
+        wait_until(known_pools)
         try:
             assert spinpool.Client().sample(**CHAIN).guarantee == "exact"
         finally:

@@ -103,7 +103,7 @@ def test_a_job_that_keeps_killing_workers_fails(parts):
     for _ in range(4):
         assert store.claim().id == job.id
         expire_leases(parts, store)
-    with pytest.raises(spinpool.JobFailed, match="died.* 4 times.*GB of memory") as failure:
+    with pytest.raises(spinpool.JobFailed, match=r"died.* 4 times.*GB of memory") as failure:
         job.result(10)
     assert failure.value.job_id == job.id
 

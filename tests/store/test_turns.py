@@ -85,7 +85,8 @@ def test_a_worker_over_its_memory_takes_no_second_job():
 
 def test_periods_start_where_the_calendar_says(parts):
     script = _load("days").source.rpartition(b"return redis")[0]
-    script += b"local found = {} for day = 20000, 48000 do found[#found + 1] = first_day(ARGV[1], day) end return found"
+    script += b"local found = {} for day = 20000, 48000 do "
+    script += b"found[#found + 1] = first_day(ARGV[1], day) end return found"
     days = [date(1970, 1, 1) + timedelta(day) for day in range(20_000, 48_001)]
     for period, since_start in {
         "month": lambda day: day.day - 1,

@@ -16,8 +16,8 @@ def _work_on(lease: Lease) -> Work:
     return pack(result)
 
 
-def run() -> Work:
-    """RQ's current job, which the worker then advances turn by turn."""
+def run() -> None:
+    """Sets up RQ's current job to be advanced turn by turn. RQ would run a returned generator to its end."""
     job = get_current_job()
     assert isinstance(job, LeasedJob)
-    return _work_on(job.lease)
+    job.lease.work = _work_on(job.lease)

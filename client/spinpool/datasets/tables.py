@@ -8,6 +8,7 @@ import numpy as np
 
 from spinpool.contract.errors import InvalidRequest
 from spinpool.datasets.block import BLOCK_ENTRIES, Block, kept_columns
+from spinpool.text import parse_number
 
 Line = tuple[int, str]
 
@@ -28,14 +29,7 @@ def _cells(line: Line, separator: str) -> list[str]:
 
 
 def _number(cell: str) -> float | None:
-    word = cell.strip().lower()
-    whole, comma, fraction = word.partition(",")
-    if "_" in word or (comma and len(fraction) == 3 and whole.lstrip("-0")):  # 1,234 is either of two numbers
-        return None
-    try:
-        return _WORDS[word] if word in _WORDS else float(word.replace(",", "."))
-    except ValueError:
-        return None
+    return _WORDS.get(cell.strip().lower(), parse_number(cell))
 
 
 def _trimmed(cells: list[str]) -> list[str]:

@@ -1,0 +1,1 @@
+"""Problem files, the search for low energies, and the Solver API."""

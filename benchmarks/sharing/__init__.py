@@ -1,0 +1,1 @@
+"""A pool under many users, and under faults."""

@@ -1,0 +1,5 @@
+"""python -m benchmarks.sharing [PART ...]"""
+
+from benchmarks.common import run_parts
+
+run_parts("benchmarks.sharing", ["crashes", "turns", "load"])

@@ -1,0 +1,170 @@
+"""`spinpool sample` and `spinpool solve`."""
+
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from spinpool import formats, result_files, solving
+from spinpool.commands.options import Json, SamplerName, SamplerOptions, parse_options
+from spinpool.commands.tables import describe_result, printable
+from spinpool.console import needs_extra
+from spinpool.contract.errors import InvalidRequest
+from spinpool.contract.limits import MAX_SEED
+from spinpool.contract.problem import Vartype
+from spinpool.contract.result import Result
+from spinpool.contract.summary import summarise
+from spinpool.formats import Instance
+from spinpool.temporary import running_or_local
+
+_SHOWN_VARIABLES = 60
+
+
+def _check_place(path: Path | None, kinds: tuple[str, ...]) -> Path | None:
+    """Before the work is done, so that a slip does not lose it."""
+    if path and path.suffix.lower() not in kinds:
+        raise typer.BadParameter(f"must end in {' or '.join(kinds)}")
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def _check_out(path: Path | None) -> Path | None:
+    return _check_place(path, result_files.KINDS)
+
+
+def _check_picture(path: Path | None) -> Path | None:
+    if path:
+        with needs_extra("all"):
+            import matplotlib  # noqa: F401
+    return _check_place(path, (".png", ".svg", ".pdf"))
+
+
+File = Annotated[Path, Argument(help="A problem file, which may end in .gz.", exists=True, dir_okay=False)]
+Format = Annotated[formats.Format | None, Option(help="Needed where the file does not settle it.")]
+VartypeOption = Annotated[
+    Vartype | None, Option(help="For dimod's COO with no header.", case_sensitive=False)
+]
+Maximize = Annotated[bool, Option("--maximize", help="The file's objective is to be made large, not small.")]
+Seed = Annotated[int | None, Option(min=0, max=MAX_SEED, metavar="N", help="Fixes the outcome.")]
+Out = Annotated[
+    Path | None, Option(help="Also write a .json, .csv or .npz.", dir_okay=False, callback=_check_out)
+]
+Picture = Annotated[
+    Path | None, Option(help="Draw the energies in this file.", dir_okay=False, callback=_check_picture)
+]
+
+
+def _read(
+    file: Path, format: formats.Format | None, vartype: Vartype | None, maximize: bool, out: Path | None
+) -> Instance:
+    if out and out.exists() and out.samefile(file):
+        raise InvalidRequest(f"--out would overwrite the problem in {file}")
+    with warnings.catch_warnings(record=True) as notes:
+        instance = formats.read(file, format, maximize=maximize, vartype=vartype)
+    for note in notes:
+        print(f"{file}: {note.message}", file=sys.stderr)
+    if instance.format in ("qbsolv", "biqmac") and not maximize:
+        print(
+            f"{file} does not say which way to go, so low is good. If high is, give --maximize.",
+            file=sys.stderr,
+        )
+    return instance
+
+
+def _heading(file: Path, instance: Instance) -> str:
+    kind = "-1/+1" if instance.vartype == "SPIN" else "0/1"
+    size = f"{len(instance.h):,} variables of {kind}, {len(instance.J):,} edges"
+    return f"{printable(file.name)}: {instance.format}, {size}"
+
+
+def _deliver(
+    found: dict[str, Any], text: str, result: Result, out: Path | None, histogram: Path | None, as_json: bool
+) -> None:
+    if out:
+        result_files.write(out, found)
+    print(result_files.as_json(found) if as_json else text)
+    if histogram:
+        from spinpool.pictures import draw_histogram
+
+        draw_histogram(histogram, summarise(result).energies, text.partition("\n")[0])
+
+
+def sample(
+    file: File,
+    sampler: SamplerName = "auto",
+    beta: Annotated[float, Option(help="The inverse temperature.")] = 1.0,
+    reads: int = 100,
+    seed: Seed = None,
+    options: SamplerOptions = None,
+    format: Format = None,
+    vartype: VartypeOption = None,
+    maximize: Maximize = False,
+    out: Out = None,
+    histogram: Picture = None,
+    as_json: Json = False,
+) -> None:
+    """Draw Boltzmann samples of a problem file, through your pool or else a temporary one."""
+    instance = _read(file, format, vartype, maximize, out)
+    settings: dict[str, Any] = {
+        "sampler": sampler,
+        "beta": beta,
+        "num_reads": reads,
+        "seed": seed,
+        "options": parse_options(options),
+    }
+    with running_or_local() as pool:
+        result = pool.sample(**instance.terms | settings, label=printable(file.name))
+    found: dict[str, Any] = dict(result) | {"variables": list(instance.labels)}
+    text = f"{_heading(file, instance)}{', negated' * maximize}\n{describe_result(summarise(result))}"
+    if instance.format == "maxcut":
+        found["cuts"] = instance.cut(result.energies)
+        text += f"\n{'largest cut':15}{found['cuts'].max():.10g}"
+    _deliver(found, text, result, out, histogram, as_json)
+
+
+def solve(
+    file: File,
+    seed: Seed = None,
+    effort: Annotated[
+        float, Option(min=1e-6, max=1e3, help="Times the usual most work, of some ten seconds.")
+    ] = 1.0,
+    format: Format = None,
+    vartype: VartypeOption = None,
+    maximize: Maximize = False,
+    out: Out = None,
+    histogram: Picture = None,
+    as_json: Json = False,
+) -> None:
+    """Find a problem file's lowest energy, through your pool or else a temporary one."""
+    instance = _read(file, format, vartype, maximize, out)
+    with running_or_local() as pool:
+        best = solving.solve(pool, **instance.terms, seed=seed, effort=effort, label=printable(file.name))
+    sign = -1 if maximize else 1  # energies are given in the file's own terms
+    found = {
+        "energy": sign * best.energy + 0.0,
+        "sample": best.sample,
+        "variables": list(instance.labels),
+        "is_optimal": best.is_optimal,
+    }
+    verdict = "proven optimal" if best.is_optimal else "the best found by annealing"
+    lines = {"maximum" if maximize else "lowest energy": f"{found['energy']:.10g} ({verdict})"}
+    if instance.format == "maxcut":
+        found["cut"] = float(instance.cut(best.energy))
+        lines["cut"] = f"{found['cut']:.10g}"
+    fits = len(best.sample) <= _SHOWN_VARIABLES
+    lines["sample"] = (
+        " ".join(map(str, best.sample)) if fits else f"in {out}" if out else "give --out or --json to see it"
+    )
+    text = "\n".join([_heading(file, instance), *(f"{name:15}{value}" for name, value in lines.items())])
+    _deliver(
+        found,
+        text,
+        best.result.model_copy(update={"energies": sign * best.result.energies}),
+        out,
+        histogram,
+        as_json,
+    )

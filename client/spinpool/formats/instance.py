@@ -1,0 +1,52 @@
+"""A problem from a file, with the file's own names for its variables."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from spinpool.contract.arrays import Floats, Indices
+from spinpool.contract.errors import InvalidRequest
+from spinpool.contract.problem import Problem, Vartype
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """`pool.sample(**instance.terms)` samples it. Column i of the samples is the file's `labels[i]`."""
+
+    format: str
+    labels: Sequence[Hashable]
+    h: Floats
+    edges: Indices
+    J: Floats
+    vartype: Vartype = "SPIN"
+    offset: float = 0.0
+    is_negated: bool = False  # so that its lowest energy is minus the file's maximum
+
+    @property
+    def terms(self) -> dict[str, Any]:
+        return {"h": self.h, "edges": self.edges, "J": self.J, "vartype": self.vartype, "offset": self.offset}
+
+    def checked(self) -> Self:
+        Problem.parse(self.terms)
+        return self
+
+    def negated(self) -> Self:
+        if self.format == "maxcut":
+            raise InvalidRequest("a max-cut file's lowest energy is its largest cut already; drop --maximize")
+        return replace(self, h=-self.h, J=-self.J, offset=-self.offset, is_negated=not self.is_negated)
+
+    def cut(self, energies: Any) -> Any:
+        """For max-cut: the weight of the edges between the two sides."""
+        return (self.J.sum() - np.asarray(energies)) / 2
+
+    def to_bqm(self) -> Any:
+        """As a `dimod.BinaryQuadraticModel`."""
+        import dimod
+
+        loops = self.edges[:, 0] == self.edges[:, 1]  # only max-cut has any, and there they are constants
+        quadratic, offset = (*self.edges[~loops].T, self.J[~loops]), self.offset + self.J[loops].sum()
+        return dimod.BQM.from_numpy_vectors(
+            self.h, quadratic, offset, self.vartype, variable_order=list(self.labels)
+        )

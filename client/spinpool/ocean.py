@@ -1,0 +1,182 @@
+"""The pool as a `dimod.Sampler`."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import dimod
+import numpy as np
+
+from spinpool.client import Client, Job
+from spinpool.contract import limits
+from spinpool.contract.arrays import Floats, Indices
+from spinpool.contract.errors import InvalidRequest
+from spinpool.contract.result import OPEN_STATUSES, Result
+from spinpool.operations import Settings
+
+_KEEP_SECONDS = 24 * 3600  # for a sample set that is never looked at
+
+
+class _Model(NamedTuple):
+    labels: tuple[Hashable, ...]
+    vartype: Any
+    h: Floats
+    edges: Indices
+    J: Floats
+    offset: float
+
+    @classmethod
+    def of(cls, bqm: dimod.BQM) -> "_Model":
+        labels = tuple(bqm.variables)
+        h, (first, second, J), offset = bqm.to_numpy_vectors(list(labels), sort_indices=True)
+        model = cls(
+            labels,
+            bqm.vartype.name,
+            np.asarray(h, float),
+            np.stack([first, second], axis=1).astype(np.int64),
+            np.asarray(J, float),
+            float(offset),
+        )
+        # The pool would name the term by its place, which the caller has never seen.
+        for place in np.flatnonzero(~np.isfinite(model.h))[:1]:
+            raise InvalidRequest(f"the bias of {labels[place]!r} must be finite, not {h[place]}")
+        for place in np.flatnonzero(~np.isfinite(model.J))[:1]:
+            pair = labels[first[place]], labels[second[place]]
+            raise InvalidRequest(f"the bias of {pair!r} must be finite, not {J[place]}")
+        return model
+
+    def most_rows(self, reads: int) -> int:
+        size, row_bytes = max(len(self.h), 1), 8 * (len(self.h) + len(self.J) + 1)
+        by_reads = min(limits.MAX_READS, limits.MAX_RESULT_SPINS // size) // max(reads, 1)
+        return max(min(limits.MAX_ROWS, by_reads, limits.MAX_BODY_BYTES // 2 // row_bytes), 1)
+
+    def places(self, wanted: Iterable[Hashable], among: Iterable[Hashable], field: str) -> list[int]:
+        place = {label: number for number, label in enumerate(among)}
+        try:
+            return [place[label] for label in wanted]
+        except KeyError as error:
+            raise InvalidRequest(f"does not match the model at variable {error}", field=field) from None
+
+    def starts(self, states: Any) -> np.ndarray:
+        if isinstance(states, dimod.SampleSet):
+            states = states.change_vartype(self.vartype, inplace=False)
+        values, labels = dimod.as_samples(states)
+        return values[:, self.places(self.labels, labels, "initial_states")]
+
+    def settings(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
+        """Keywords that are no field of a request are the sampler's options. Labels become places."""
+        given = {name: value for name, value in parameters.items() if value is not None}
+        settings = {name: given.pop(name) for name in Settings.__annotations__ if name in given}
+        options = dict(settings.get("options", {})) | given
+        if clamp := options.get("clamp"):
+            options["clamp"] = dict(
+                zip(self.places(clamp, self.labels, "clamp"), clamp.values(), strict=True)
+            )
+        if "initial_states" in options:
+            states = self.starts(options["initial_states"])
+            reads = settings.setdefault("num_reads", len(states))
+            options["initial_states"] = states[np.arange(reads) % len(states)] if len(states) > 1 else states
+        return settings | {"options": options}
+
+
+class _Pending:
+    """A job, in the shape of the future that a `SampleSet` waits on."""
+
+    def __init__(self, job: Job, discards: bool) -> None:
+        self._job, self._discards = job, discards
+
+    def done(self) -> bool:
+        return self._job.status() not in OPEN_STATUSES
+
+    def wait_id(self, timeout: float | None = None) -> str:
+        return self._job.id
+
+    def cancel(self) -> bool:
+        return self._job.cancel()
+
+    def result(self) -> Result:
+        result = self._job.result()
+        if self._discards:  # or a loop of calls would fill the user's storage
+            self._discards = False
+            self._job.discard()
+        return result
+
+
+def _sample_set(model: _Model, row: Any, pending: _Pending) -> dimod.SampleSet:
+    result = pending.result()
+    counts = np.ones(result.energies.shape[-1], int) if result.counts is None else result.counts[row]
+    info = result.model_dump(include={"sampler", "guarantee", "beta", "seed", "diagnostics", "timing"})
+    for name in ("log_z", "log_z_error"):
+        info[name] = None if (values := getattr(result, name)) is None else float(values[row])
+    if result.marginals is not None and result.correlations is not None:
+        pairs = ((model.labels[a], model.labels[b]) for a, b in model.edges)
+        info["marginals"] = dict(zip(model.labels, result.marginals[row].tolist(), strict=True))
+        info["correlations"] = dict(zip(pairs, result.correlations[row].tolist(), strict=True))
+    return dimod.SampleSet.from_samples(
+        (result.samples[row][counts > 0], list(model.labels)),
+        model.vartype,
+        result.energies[row][counts > 0],
+        info | {"job_id": pending.wait_id()},
+        counts[counts > 0],
+        sort_labels=False,
+    )
+
+
+class PoolSampler(dimod.Sampler):
+    """Draws Boltzmann samples. `pool` defaults to `spinpool.Client()`, and `defaults` go with every call.
+
+    Keywords are those of `Client.sample` and the sampler's options, such as `num_sweeps`. `clamp` and
+    `initial_states` use the model's labels. An unknown keyword is an error.
+    """
+
+    def __init__(self, pool: Client | None = None, **defaults: Any) -> None:
+        self.pool, self._owns_pool, self._defaults = pool or Client(), pool is None, defaults
+
+    def close(self) -> None:
+        if self._owns_pool:
+            self.pool.close()
+
+    @cached_property
+    def properties(self) -> dict[str, Any]:
+        return {"samplers": {name: info.model_dump() for name, info in self.pool.samplers().items()}}
+
+    @property
+    def parameters(self) -> dict[str, list[str]]:
+        """Composites pass on what they find here, so it has only the options of the default sampler."""
+        known = self.properties["samplers"].get(self._defaults.get("sampler", "auto"), {})
+        return {name: [] for name in Settings.__annotations__} | {
+            name: ["samplers"] for name in known.get("options", ())
+        }
+
+    def _submit(self, models: list[_Model], settings: dict[str, Any]) -> list[dimod.SampleSet]:
+        first, pick = models[0], (lambda values: values[0]) if len(models) == 1 else np.array
+        h, J, offset = (pick([getattr(model, name) for model in models]) for name in ("h", "J", "offset"))
+        kept: Any = {"keep_seconds": _KEEP_SECONDS} | settings
+        job = self.pool.submit(h, first.edges, J, vartype=first.vartype, offset=offset, **kept)
+        pending, rows = (
+            _Pending(job, "keep_seconds" not in settings),
+            range(len(models)) if len(models) > 1 else [()],
+        )
+        return [dimod.SampleSet.from_future(pending, partial(_sample_set, first, row)) for row in rows]
+
+    def sample(self, bqm: dimod.BQM, **parameters: Any) -> dimod.SampleSet:
+        """Returns once the job is queued. `info` has the guarantee, ln Z and the diagnostics."""
+        return self.sample_many([bqm], **parameters)[0]
+
+    def sample_many(self, bqms: Iterable[dimod.BQM], **parameters: Any) -> list[dimod.SampleSet]:
+        """A sample set for each model. Those with the same variables and edges go as one job."""
+        models, groups = [_Model.of(bqm) for bqm in bqms], defaultdict(list)
+        for place, model in enumerate(models):
+            groups[model.labels, model.vartype, model.edges.tobytes()].append(place)
+        found: dict[int, dimod.SampleSet] = {}
+        for places in groups.values():
+            settings = models[places[0]].settings(self._defaults | parameters)
+            step, seed = models[places[0]].most_rows(settings.get("num_reads", 100)), settings.get("seed")
+            for some in (places[first : first + step] for first in range(0, len(places), step)):
+                if found and seed is not None:  # each job needs random numbers of its own
+                    settings["seed"] = int(np.random.default_rng([seed, some[0]]).integers(2**63))
+                found.update(
+                    zip(some, self._submit([models[place] for place in some], settings), strict=True)
+                )
+        return [found[place] for place in range(len(models))]

@@ -1,0 +1,91 @@
+"""Looks for a problem's lowest energy."""
+
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spinpool.client import Client
+from spinpool.contract.arrays import Spins
+from spinpool.contract.errors import InvalidRequest
+from spinpool.contract.limits import MAX_RESULT_SPINS
+from spinpool.contract.problem import Problem, Vartype
+from spinpool.contract.result import Result
+from spinpool.encoding import problem_terms
+
+_MOST_EXACT_VARIABLES = 5000  # beyond it, even finding that a graph is too wide takes long
+_COLDEST = 1e12  # beta times the sum of all the biases
+_PROOF_GAP = 1e-8  # of that sum
+_READS, _FIRST_SWEEPS, _GROWTH = 128, 500, 4
+_AGREEING_READS = 8
+_WORK = 6e10  # in the longest round, in updates of a spin or of three edges: some ten seconds of one core
+
+
+class Solution(NamedTuple):
+    energy: float
+    sample: Spins
+    is_optimal: bool  # proven, to 1e-8 of the sum of all the biases' sizes
+    result: Result  # of the job that found it
+
+
+def _best(result: Result, is_optimal: bool = False) -> Solution:
+    best = result.energies.argmin()
+    return Solution(float(result.energies[best]), result.samples[best], is_optimal, result)
+
+
+def _rounds(longest: float) -> list[int]:
+    shorter = _rounds(longest / _GROWTH) if longest / _GROWTH >= _FIRST_SWEEPS else []
+    return [*shorter, max(round(longest), 1)]
+
+
+def solve(
+    pool: Client,
+    h: ArrayLike,
+    edges: ArrayLike = (),
+    J: ArrayLike = (),
+    *,
+    vartype: Vartype = "SPIN",
+    offset: float = 0.0,
+    seed: int | None = None,
+    effort: float = 1.0,
+    label: str | None = None,
+) -> Solution:
+    """Exactly where the graph allows. Otherwise it anneals ever more slowly, until many reads agree on an
+    energy that the round before also reached, or `effort` times the usual work is done."""
+    problem = Problem.parse(problem_terms(h, edges, J, vartype, offset)["problem"])
+    if problem.batch_shape:
+        raise InvalidRequest("solve takes one problem, not a batch")
+    size, rng = problem.num_variables, np.random.default_rng(seed)
+    total = max(float(np.abs(problem.h).sum() + np.abs(problem.J).sum()), 1e-80)
+
+    def sample(**settings: Any) -> Result:  # with no offset, which would cost the proof its precision
+        return pool.sample(
+            h, edges, J, vartype=vartype, seed=int(rng.integers(2**63)), label=label, **settings
+        )
+
+    def with_offset(found: Solution) -> Solution:
+        result = found.result.model_copy(update={"energies": found.result.energies + offset, "log_z": None})
+        return found._replace(energy=found.energy + offset, result=result)
+
+    if size <= _MOST_EXACT_VARIABLES:
+        with suppress(InvalidRequest):  # too wide
+            cold = sample(sampler="exact", beta=_COLDEST / total, num_reads=_READS)
+            assert cold.log_z is not None
+            # No state's weight is above Z, which bounds the lowest energy from below.
+            return with_offset(
+                _best(cold, bool(cold.energies.min() + cold.log_z / cold.beta <= _PROOF_GAP * total))
+            )
+
+    reads, best = min(_READS, MAX_RESULT_SPINS // max(size, 1) // 64 * 64), None
+    for sweeps in _rounds(effort * _WORK / (reads * (size + len(problem.J) / 3))):
+        found = _best(sample(sampler="anneal", num_reads=reads, options={"num_sweeps": sweeps}))
+        agreeing = (np.abs(found.result.energies - best.energy) <= 1e-12 * total).sum() if best else 0
+        is_settled = (
+            best is not None and agreeing >= _AGREEING_READS and found.energy >= best.energy - 1e-12 * total
+        )
+        best = found if not best or found.energy <= best.energy else best
+        if is_settled:
+            break
+    assert best
+    return with_offset(best)

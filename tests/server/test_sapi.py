@@ -1,0 +1,279 @@
+"""Unmodified Ocean programs against `/sapi/`. Every endpoint is on loopback."""
+
+import base64
+import json
+import os
+import subprocess
+import sys
+import zlib
+from contextlib import contextmanager
+from unittest import mock
+
+import dimod
+import httpx
+import numpy as np
+import pytest
+from dwave.cloud.api import Problems
+from dwave.cloud.exceptions import (
+    CanceledFutureError,
+    SolverAuthenticationError,
+    SolverError,
+    SolverNotFoundError,
+)
+from dwave.system import DWaveSampler, EmbeddingComposite
+from hypothesis import given
+from hypothesis import strategies as st
+
+import spinpool
+from spinpool_store.leases import LeaseStore, Outcome
+from spinpool_store.scripts import stored_error
+from tests.support.chip import BETA, lab, ocean_environment
+from tests.support.laws import law
+from tests.support.pools import Parts, environment_of, new_user, run_command, wait_until
+
+CHIMERA = "spinpool-software-chimera"
+
+
+@contextmanager
+def ocean(client, **config):
+    with (
+        mock.patch.dict(os.environ, ocean_environment(f"{client.url}/sapi/", client.token)),
+        DWaveSampler(**config) as sampler,
+    ):
+        yield sampler
+
+
+@pytest.fixture(scope="module")
+def user(pool):
+    with new_user(pool) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def chimera(user):
+    with ocean(user, solver=CHIMERA) as sampler:
+        yield sampler
+
+
+def pair(sampler, h, J, vartype="SPIN"):
+    a, b = sampler.edgelist[0]
+    return dimod.BQM({a: h[0], b: h[1]}, {(a, b): J}, 7.0, vartype)
+
+
+def fits(sampleset, bqm, beta):
+    dimod.testing.assert_sampleset_energies(sampleset, bqm)
+    columns = [sampleset.variables.index(v) for v in bqm.variables]
+    exact = law(
+        list(bqm.linear.values()), [[0, 1]], list(bqm.quadratic.values()), bqm.vartype.name, beta=beta
+    )
+    return exact.fits(sampleset.record.sample[:, columns], sampleset.record.num_occurrences)
+
+
+def test_the_printed_configuration_runs_a_program_and_the_dwave_command(user, tmp_path):
+    (tmp_path / "dwave.conf").write_text(
+        run_command("ocean-config", env=environment_of(user), check=True).stdout
+    )
+    assert (tmp_path / "dwave.conf").read_text().count(f"endpoint = {user.url}/sapi/") == 3
+    env = os.environ | {"DWAVE_CONFIG_FILE": str(tmp_path / "dwave.conf"), "no_proxy": "*"}
+    exports = run_command("ocean-config", "--env", env=environment_of(user)).stdout
+    assert {line[7:].partition("=")[0] for line in exports.splitlines()} < ocean_environment("", "").keys()
+
+    def run(program, *words):
+        return subprocess.run(
+            [sys.executable, "-c", program, *words], env=env, capture_output=True, text=True, check=True
+        ).stdout
+
+    program = """
+import dimod
+from dwave.system import DWaveSampler, EmbeddingComposite
+bqm = dimod.generators.ran_r(1, 9, seed=0)
+with DWaveSampler() as sampler:
+    found = EmbeddingComposite(sampler).sample(bqm, num_reads=200, label="K9")
+    print(sampler.solver.name, found.first.energy == dimod.ExactSolver().sample(bqm).first.energy)
+"""
+    assert run(program) == "spinpool-software-pegasus True\n"
+    assert (user.jobs()[0].label, user.usage().jobs, user.usage().qpu_seconds) == ("K9", 1, 0)
+    dwave = "from dwave.cloud.cli import cli; cli()"
+    assert "Total" in run(dwave, "ping")
+    assert [
+        run(dwave, "solvers").count(text) for text in ("Solver: spinpool-software-", "default_beta: 6")
+    ] == [3, 3]
+
+
+@pytest.mark.parametrize(
+    ("vartype", "h", "J", "parameters", "beta"),
+    [
+        ("SPIN", [0.05, -0.1], 0.1, {"auto_scale": False}, 6),
+        ("SPIN", [0.05, -0.1], 0.1, {"beta": 0.5}, 5),
+        ("SPIN", [-16, 1], -2, {"beta": 0.25}, 1 / 16),
+        ("SPIN", [0, 0], -0.2, {"beta": 0.5, "answer_mode": "raw"}, 5),
+        ("BINARY", [1, -1], 2, {"beta": 0.5}, 1),
+    ],
+)
+def test_software_samples_at_its_beta_after_scaling(chimera, vartype, h, J, parameters, beta):
+    bqm = pair(chimera, h, J, vartype)
+    found = chimera.sample(bqm, num_reads=10_000, seed=0, **parameters)
+    assert fits(found, bqm, beta) and not fits(found, bqm, 1.2 * beta)
+
+
+def test_reads_and_answer_modes_mean_what_d_wave_says(chimera):
+    bqm, settings = pair(chimera, [0.01, 0.03], 0), {"auto_scale": False, "num_reads": 100, "seed": 0}
+    assert len(chimera.sample(bqm)) == 1
+    whole, raw = (
+        chimera.sample(bqm, **settings).record,
+        chimera.sample(bqm, answer_mode="raw", **settings).record,
+    )
+    assert (len(whole), whole.num_occurrences.sum(), len(raw)) == (4, 100, 100) and (
+        np.diff(whole.energy) > 0
+    ).all()
+    assert (chimera.sample(bqm, max_answers=2, **settings).record == whole[:2]).all()
+    assert (chimera.sample(bqm, max_answers=2, answer_mode="raw", **settings).record == raw[:2]).all()
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"annealing_time": 20},
+        {"x_custom": 1},
+        {"num_reads": 10_001},
+        {"answer_mode": "best"},
+        {"auto_scale": False},
+        {"max_answers": 5},
+    ],
+)
+def test_other_parameters_are_refused_by_name(chimera, parameters):
+    with pytest.raises((KeyError, SolverError), match=next(iter(parameters))):
+        chimera.sample(pair(chimera, [0, 0], 1.5), **parameters).resolve()
+
+
+def test_a_problem_too_hard_for_the_law_says_so_and_the_annealer_takes_it(user, chimera):
+    J = dict.fromkeys(chimera.edgelist, -1)
+    with ocean(user, solver=f"{CHIMERA}-anneal") as annealer:
+        assert annealer.sample_ising({}, J, num_reads=20, seed=0).first.energy == -len(J)
+    with Parts() as parts:
+        parts.kill(parts.start_worker())
+        with ocean(parts.client, solver=CHIMERA) as sampler:
+            pending = sampler.sample_ising({}, J)
+            pending.wait_id()
+            store = LeaseStore(parts.redis_url, "stand-in", "cpu", ["auto"])
+            store.commit(store.claim(), Outcome("failed", stored_error(spinpool.NotConverged("stuck"))))
+            with pytest.raises(SolverError, match=f"use the solver {CHIMERA}-anneal"):
+                pending.resolve()
+
+
+def test_answers_can_be_fetched_later_by_their_owner_alone(chimera, pool):
+    found = chimera.sample(pair(chimera, [1, 0], 1), num_reads=5, label="later")
+    problem_id = found.info["problem_id"]
+    assert chimera.client.retrieve_answer(problem_id).sampleset.first == found.first
+    with Problems.from_config(chimera.client.config) as problems:
+        assert [status.id for status in problems.list_problems(label="later")] == [problem_id]
+        assert problems.get_problem_status(problem_id).solved_on
+    with (
+        new_user(pool) as other,
+        ocean(other, solver=CHIMERA) as theirs,
+        pytest.raises(SolverError, match="no problem"),
+    ):
+        theirs.client.retrieve_answer(problem_id).result()
+
+
+def test_cancel_and_quota_and_a_bad_token(parts):
+    parts.kill(parts.start_worker())
+    with new_user(parts.client) as user, ocean(user, solver=CHIMERA) as sampler:
+        future = sampler.solver.sample_bqm(pair(sampler, [1, 0], 1))
+        future.wait_id()
+        future.cancel()
+        with pytest.raises(CanceledFutureError):
+            future.result()
+        assert user.jobs()[0].status == "cancelled"
+        spinpool.Admin(parts.client).change_user(user.name, cpu_seconds=0)
+        with pytest.raises(SolverError, match="quota"):
+            sampler.sample(pair(sampler, [1, 0], 1)).resolve()
+        user.token = "wrong"
+        with pytest.raises(SolverAuthenticationError), ocean(user):
+            pass
+    with new_user(parts.client, qpu_seconds=1) as user, pytest.raises(SolverNotFoundError), ocean(user):
+        pass  # there is no QPU, and software must not stand in for it
+
+
+def test_quota_decides_who_gets_the_real_qpu():
+    with lab("zephyr") as qpu, new_user(qpu.client, qpu_seconds=2) as granted, new_user(qpu.client) as other:
+        qpu.start_worker()
+        with ocean(granted) as sampler:
+            assert (sampler.solver.name, len(sampler.nodelist) < 600) == ("loopback", True)
+            bqm = pair(sampler, [0.2, -0.3], 0.4, "BINARY")
+            found = sampler.sample(bqm, num_reads=5000, auto_scale=False, annealing_time=30)
+            assert fits(found, bqm, BETA) and not fits(found, bqm, 1.2 * BETA)
+            active, _, asked = qpu.chip.submissions[0]
+            assert (set(active), asked["annealing_time"]) == (set(bqm.variables), 30)
+            assert found.info["timing"]["qpu_access_time"] / 1e6 == granted.usage().qpu_seconds == 0.5
+
+            triangle = EmbeddingComposite(sampler).sample_ising(
+                {}, {"ab": 50, "bc": 50, "ac": 50}, num_reads=10
+            )
+            assert (triangle.first.energy, qpu.chip.submissions[1][2]["auto_scale"]) == (-50, True)
+            with pytest.raises(SolverError, match="your quota has"):
+                sampler.sample(bqm, num_reads=10_000, annealing_time=200).resolve()
+            qpu.chip.recalibrate(seed=5)
+            with pytest.raises(SolverError, match="working graph"):
+                sampler.sample(bqm).resolve()
+        wait_until(lambda: b"graph5" in qpu.redis.hget("spinpool:device", "version"))
+        with ocean(granted) as sampler, ocean(granted, solver=CHIMERA) as by_name:
+            assert [len(each.sample(pair(each, [1, 0], 1))) for each in (sampler, by_name)] == [1, 1]
+        with ocean(other) as software, ocean(other, solver="loopback") as hardware:
+            assert "software" in software.solver.name
+            with pytest.raises(SolverError, match="no QPU quota"):
+                hardware.sample(pair(hardware, [1, 0], 1)).resolve()
+        assert len(qpu.chip.submissions) == 3
+
+
+LIN = base64.b64encode(np.r_[1.0, np.full(2047, np.nan)].tobytes()).decode()
+GOOD = {
+    "solver": {"name": CHIMERA},
+    "type": "ising",
+    "data": {"format": "qp", "lin": LIN, "quad": ""},
+    "params": {},
+}
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=3), inner, max_size=2),
+    max_leaves=3,
+)
+PLACES = [
+    "solver",
+    "type",
+    "data",
+    "label",
+    "params",
+    "data.lin",
+    "data.quad",
+    "data.offset",
+    "solver.version",
+]
+
+
+@pytest.fixture(scope="module")
+def sapi(pool):
+    with httpx.Client(
+        base_url=f"{pool.url}/sapi/", headers={"X-Auth-Token": pool.token}, trust_env=False, timeout=60
+    ) as client:
+        yield client
+
+
+@given(
+    st.sampled_from(PLACES + [f"params.{name}" for name in ("beta", "seed", "num_reads", "auto_scale")]),
+    VALUES,
+)
+def test_an_odd_submission_is_taken_or_refused_clearly(sapi, place, value):
+    outer, _, inner = place.partition(".")
+    body = json.dumps([GOOD | {outer: GOOD[outer] | {inner: value} if inner else value}, GOOD]).encode()
+    reply = sapi.post("problems/", content=zlib.compress(body), headers={"Content-Encoding": "deflate"})
+    assert reply.status_code in (200, 422)
+    if reply.is_success:
+        assert reply.json()[0].get("error_code", 422) < 500 and "id" in reply.json()[1]
+
+
+def test_every_id_that_is_polled_is_answered(sapi):
+    assert [(each["id"], each["status"]) for each in sapi.get("problems/?id=a,b").json()] == [
+        ("a", "FAILED"),
+        ("b", "FAILED"),
+    ]
