@@ -48,7 +48,7 @@ class _Model(NamedTuple):
 
     def most_rows(self, reads: int) -> int:
         size, row_bytes = max(len(self.h), 1), 8 * (len(self.h) + len(self.J) + 1)
-        by_reads = min(limits.MAX_READS, limits.MAX_RESULT_SPINS // size) // max(reads, 1)
+        by_reads = min(limits.MAX_READS, limits.MAX_RESULT_SPINS // size) // max(int(reads), 1)
         return max(min(limits.MAX_ROWS, by_reads, limits.MAX_BODY_BYTES // 2 // row_bytes), 1)
 
     def places(self, wanted: Iterable[Hashable], among: Iterable[Hashable], field: str) -> list[int]:

@@ -12,7 +12,9 @@ from typing import IO, Any
 from spinpool.contract.errors import InvalidRequest, TooLarge
 
 MAX_LINE_CHARACTERS = 2**25
-MINUS_SIGN = "\N{MINUS SIGN}"
+# A spreadsheet's error, such as #N/A, starts no comment: it is a cell that has gone wrong.
+HASH_COMMENT = r"#(?!N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)"
+_MINUS_SIGN = "\N{MINUS SIGN}"
 
 
 @contextmanager
@@ -31,12 +33,11 @@ def opened(path: Path) -> Iterator[Any]:
 
 def numbered_lines(file: IO[bytes]) -> Iterator[tuple[int, str]]:
     """Each line with its number from 1, whatever ends it."""
-    text, number = io.TextIOWrapper(file, encoding="utf-8-sig"), 0
-    while line := text.readline(MAX_LINE_CHARACTERS):
-        number += 1
-        if len(line) == MAX_LINE_CHARACTERS:
-            raise TooLarge(f"line {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters")
-        yield number, line.rstrip("\n\x1a").replace(MINUS_SIGN, "-")
+    with io.TextIOWrapper(file, encoding="utf-8-sig") as text:
+        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS), ""), 1):
+            if len(line) == MAX_LINE_CHARACTERS:
+                raise TooLarge(f"line {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters")
+            yield number, line.rstrip("\n\x1a").replace(_MINUS_SIGN, "-")
 
 
 def parse_number(word: str) -> float | None:

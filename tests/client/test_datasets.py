@@ -85,6 +85,7 @@ def test_options_pick_and_binarise(read):
         ("0,1\n1,0,1\n", {}, "row 2 has 3 columns"),
         ("0,1\nNaN,0\n", {"threshold": 0.5}, "row 2, column 1 is nan"),
         ("0,x,1,1\n0,1,1,1\n", {}, "row 1, column 2 is 'x'"),
+        ("0,1\n#DIV/0!,1\n", {}, "row 2, column 1 is '#DIV/0!'"),
         ("0,,1\n0,1,1\n", {}, "row 1, column 2 is empty"),
         ("0;1\n1,234;0\n", {"threshold": 2}, "'1,234', not a number"),
         ("label,a\n7,200\n3,0\n", {"threshold": 128}, "headed 'label'.*--ignore 1"),

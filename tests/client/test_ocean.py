@@ -16,19 +16,20 @@ from tests.support.pools import CHAIN, lasting
 from tests.support.problems import complete
 
 BQM = dimod.BQM(dict(enumerate(CHAIN["h"])), {(0, 1): -1.0, (1, 2): 0.5}, 0, "SPIN")
-_shared = {}
+# dimod makes its tests' samplers when this file is read, before there is a pool.
+GENERATED = PoolSampler(spinpool.Client("http://127.0.0.1:1", "replaced"))
 
 
 @pytest.fixture(autouse=True)
 def sampler(pool):
-    _shared["pool"] = pool
+    GENERATED.pool = pool
     return PoolSampler(pool)
 
 
-@dimod.testing.load_sampler_bqm_tests(lambda: PoolSampler(_shared["pool"]))
+@dimod.testing.load_sampler_bqm_tests(lambda: GENERATED)
 class TestGeneratedByDimod(unittest.TestCase):
     def test_api(self):
-        dimod.testing.assert_sampler_api(PoolSampler(_shared["pool"]))
+        dimod.testing.assert_sampler_api(GENERATED)
 
 
 def fits(sampleset, beta=1.0):
@@ -53,12 +54,16 @@ def test_samples_follow_the_law_and_info_says_what_they_are(sampler):
         lambda child: SpinReversalTransformComposite(child, seed=0),
         dimod.TrackingComposite,
         lambda child: dimod.TruncateComposite(child, 20_000),
-        FixVariablesComposite,
         lambda child: EmbeddingComposite(dimod.StructureComposite(child, range(3), [(0, 1), (1, 2)])),
     ],
 )
 def test_under_oceans_composites(sampler, composed):
     assert fits(composed(sampler).sample(BQM, num_reads=20_000, seed=0))
+
+
+def test_fixing_a_variable_by_composite_is_clamping_it(sampler):
+    fixed = FixVariablesComposite(sampler).sample(BQM, fixed_variables={1: -1})
+    assert fixed.info["log_z"] == pytest.approx(sampler.sample(BQM, clamp={1: -1}).info["log_z"])
 
 
 def test_a_composite_that_scales_changes_the_temperature(sampler):

@@ -54,5 +54,5 @@ def test_an_autoencoder_has_none():
 
 def test_pcd_comes_near_the_best_likelihood_of_bars_and_stripes():
     patterns = [[0, 0, 0, 0], [1, 1, 1, 1]] * 2 + [[1, 1, 0, 0], [0, 0, 1, 1], [1, 0, 1, 0], [0, 1, 0, 1]]
-    model = train(in_process, patterns, method="pcd", units=8, rate=0.05, validation=0).model
+    model = train(in_process, patterns, method="pcd", units=8, validation=0).model
     assert -1.9 < log_likelihood(in_process, model, patterns).mean <= -1.732867951

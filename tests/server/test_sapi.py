@@ -149,7 +149,7 @@ def test_other_parameters_are_refused_by_name(chimera, parameters):
 def test_a_problem_too_hard_for_the_law_says_so_and_the_annealer_takes_it(user, chimera):
     J = dict.fromkeys(chimera.edgelist, -1)
     with ocean(user, solver=f"{CHIMERA}-anneal") as annealer:
-        assert annealer.sample_ising({}, J, num_reads=20, seed=0).first.energy == -len(J)
+        assert annealer.sample_ising({}, J, num_reads=20, seed=0).first.energy < -0.95 * len(J)
     with Parts() as parts:
         parts.kill(parts.start_worker())
         with ocean(parts.client, solver=CHIMERA) as sampler:

@@ -220,7 +220,7 @@ def test_qpu_quota_is_zero_until_granted_and_concurrent_jobs_cannot_overspend_it
 
 
 def test_a_job_that_its_embedding_makes_too_dear_sends_nothing(qpu):
-    with new_user(qpu.client, qpu_seconds=0.05) as user:
+    with new_user(qpu.client, qpu_seconds=0.07) as user:
         job = user.submit(np.zeros((24, 10)), complete(10), np.zeros(45), sampler="qpu", num_reads=220)
         with pytest.raises(spinpool.QuotaExceeded):
             job.result(120)

@@ -1,6 +1,7 @@
 """Text tables as people save them: any usual separator, with a title, headings, comments and empty rows."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from spinpool.contract.errors import InvalidRequest
 from spinpool.datasets.block import BLOCK_ENTRIES, Block, kept_columns
-from spinpool.text import parse_number
+from spinpool.text import HASH_COMMENT, parse_number
 
 Line = tuple[int, str]
 
@@ -105,7 +106,11 @@ def _refuse_labels(block: Block, headings: list[str]) -> None:
 
 
 def blocks(lines: Iterator[Line], ignore: Sequence[str]) -> Iterator[Block]:
-    lines = (line for line in lines if line[1].strip(_SEPARATORS + '"') and line[1].lstrip()[:1] != "#")
+    lines = (
+        line
+        for line in lines
+        if line[1].strip(_SEPARATORS + '"') and not re.match(rf"\s*{HASH_COMMENT}", line[1])
+    )
     if not (sample := list(islice(lines, _MOST_LINES_ABOVE))):
         return
     separator = _find_separator(sample)

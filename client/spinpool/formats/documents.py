@@ -80,7 +80,9 @@ def as_labels(values: Any, size: int) -> list[Hashable]:
 def _terms(document: Any, name: str, places: dict[Hashable, int]) -> tuple[np.ndarray, Floats]:
     terms, pairs = field(document, name, list), np.empty((len(document[name]), 2), np.int64)
     for number, term in enumerate(terms):
-        if not (isinstance(term, _Term) and all(type(end) is int and end in places for end in term[:2])):
+        if not (
+            isinstance(term, _Term) and all(type(end) in (int, float) and end in places for end in term[:2])
+        ):
             raise InvalidRequest("needs a coeff, and ids from variable_ids", field=f"{name}[{number}]")
         if (term.tail == term.head) != (name == "linear_terms"):
             raise InvalidRequest("has the wrong number of different ids", field=f"{name}[{number}]")

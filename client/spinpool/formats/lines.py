@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from spinpool.contract.arrays import Floats, Indices
 from spinpool.contract.errors import InvalidRequest, TooLarge
 from spinpool.contract.limits import MAX_EDGES, MAX_MAGNITUDE, MAX_VARIABLES
-from spinpool.text import parse_number
+from spinpool.text import HASH_COMMENT, parse_number
 
 Line = tuple[int, list[str]]
 
-_COMMENT = re.compile(r"#|%|//|^\s*[cC](?![^\s,;])")
+_COMMENT = re.compile(HASH_COMMENT + r"|%|//|^\s*[cC](?![^\s,;])")
 _UNUSUAL = re.compile(r"""[#%/cC,;|"]""")
 _LARGEST_INDEX = 2**53
 _MOST_TITLE_LINES = 10
@@ -28,10 +28,10 @@ class SkippedLine(UserWarning):
 
 
 def _words(text: str, number: int) -> list[str]:
-    text = text.replace('"', "").strip().rstrip(",;| \t")
-    if re.fullmatch(r"[^,]+[\s;|][-+]?\d+,\d\S*", text):  # other separators, and a decimal comma
-        return re.split(r"\s*[;|]\s*|\s+", text)
-    words = re.split(r"\s*[,;|]\s*|\s+", text) if text else []
+    text = " ".join(text.replace('"', "").split()).rstrip(",;| ")
+    # Beside another separator, a comma between digits is a decimal point.
+    has_other = re.search("[;| ]", text) and not re.search(" ,|, ", text)
+    words = re.split(" ?[;|] ?| " if has_other else " ?[,;|] ?| ", text) if text else []
     if "" in words:
         raise InvalidRequest(f"line {number} has an empty cell")
     return words
@@ -56,8 +56,8 @@ class Lines:
     @staticmethod
     def _is_title(words: list[str]) -> bool:
         starts_format = words[0].upper() in ("MARKOV", "BAYES") or " ".join(words[:2]).lower() == "p qubo"
-        numbers = [parse_number(word) is not None for word in words]
-        return not (starts_format or numbers[0]) and (len(words) > 3 or sum(numbers) < 2)
+        numbers = sum(parse_number(word) is not None for word in words[:4])
+        return not (starts_format or re.match(r"[-+.#\d]", words[0])) and (len(words) > 3 or numbers < 2)
 
     def _read(self, numbered: Iterable[tuple[int, str]]) -> Iterator[Line]:
         at_top = True
