@@ -77,16 +77,9 @@ def main() -> None:
                 _with_jobs(parts, round(16 / sizes[1]) + 1, sizes[1]) as large,
                 _with_jobs(parts, round(16 / sizes[0]), sizes[0]) as small,
             ):
-
-                def used(user: spinpool.Client) -> float:
-                    return (
-                        user.usage().cpu_seconds
-                        + int(parts.redis.hget("spinpool:held:cpu", user.name) or 0) / 1e6
-                    )
-
-                before = used(small), used(large)
+                before = small.usage().cpu_seconds, large.usage().cpu_seconds
                 time.sleep(12)
-                shares = used(small) - before[0], used(large) - before[1]
+                shares = small.usage().cpu_seconds - before[0], large.usage().cpu_seconds - before[1]
             rows.append(
                 [
                     f"{sizes[0]} and {sizes[1]}",

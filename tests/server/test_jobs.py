@@ -11,7 +11,7 @@ import pytest
 
 from spinpool_plan.catalog import SAMPLERS
 from tests.support.laws import law, machine_law
-from tests.support.pools import CHAIN, lasting, wait_until
+from tests.support.pools import CHAIN, Parts, lasting, wait_until
 
 
 def post(rest, body, key=None, wait=30):
@@ -101,7 +101,16 @@ def test_a_key_outlives_its_result(rest):
     assert job["id"] in late.json()["detail"]
 
 
-def test_cancelling_frees_the_worker_and_answers_those_who_wait(rest):
+@pytest.fixture(scope="module")
+def one_at_a_time():
+    """A pool whose worker never pauses a job for another."""
+    with Parts(worker_bytes=0) as parts:
+        parts.start_worker()
+        yield parts.rest
+
+
+def test_cancelling_frees_the_worker_and_answers_those_who_wait(one_at_a_time):
+    rest = one_at_a_time
     running, queued = (post(rest, slow_body(), wait=0.2) for _ in range(2))
     assert (queued.status_code, queued.json()["status"]) == (202, "queued")
     with ThreadPoolExecutor(1) as threads:
@@ -119,7 +128,8 @@ def test_cancelling_a_finished_job_keeps_its_result(rest):
     assert rest.get(f"/v1/jobs/{job['id']}").json() == job
 
 
-def test_more_requests_wait_than_there_are_connections_to_redis(rest):
+def test_more_requests_wait_than_there_are_connections_to_redis(one_at_a_time):
+    rest = one_at_a_time
     blocker = post(rest, slow_body(), wait=0)
     with ThreadPoolExecutor(80) as threads:
         replies = [threads.submit(post, rest, {"problem": CHAIN}) for _ in range(80)]

@@ -129,7 +129,7 @@ def test_cpu_quota_stops_a_running_job_fails_the_queue_and_renews(parts):
         for job in [user.submit(**lasting(600)) for _ in range(3)]:
             with pytest.raises(spinpool.QuotaExceeded, match="CPU"):
                 job.result(60)
-        assert 0.4 <= wait_until(lambda: user.usage().cpu_seconds) < 1.5
+        assert 0.4 <= wait_until(lambda: user.usage().total.cpu_seconds) < 1.5
         with pytest.raises(spinpool.QuotaExceeded):
             user.submit(**CHAIN)
         ledger, yesterday = f"spinpool:ledger:{user.name}", int(time.time() // 86400) - 1

@@ -61,7 +61,7 @@ def test_two_busy_users_get_equal_time_whatever_their_jobs(busy):
         wait_until(lambda: small.usage().cpu_seconds > 3 or jobs[-1].status() == "done", 120)
         endless.cancel()
         used = small.usage().cpu_seconds
-        assert wait_until(lambda: large.usage().cpu_seconds) == pytest.approx(used, rel=0.1)
+        assert wait_until(lambda: large.usage().total.cpu_seconds) == pytest.approx(used, rel=0.1)
 
 
 def test_a_long_job_that_shares_a_worker_moves_to_an_idle_one(busy):

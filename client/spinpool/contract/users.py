@@ -61,13 +61,13 @@ class Limits(BaseModel):
 
 
 class Account(Spending):
-    """A user, with what they have spent in the present period."""
+    """A user, with what they have spent in the present period. That has running jobs' CPU time too."""
 
     name: str
     disabled: bool
     quota: Limits
     period_start: datetime
     qpu_seconds_reserved: float = Field(description="Held for open jobs.")
-    total: Spending = Field(description="Over all periods.")
+    total: Spending = Field(description="Billed, over all periods.")
     queued: int
     stored_bytes: int

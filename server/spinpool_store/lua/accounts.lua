@@ -10,6 +10,7 @@ for _, name in ipairs(names) do
   if user.token or name == 'admin' then
     local period, used = user.period or 'month', {}
     for _, what in ipairs({'jobs', 'cpu_seconds', 'qpu_seconds'}) do used[what] = spent_in(period, name, what) end
+    used.cpu_seconds = used.cpu_seconds + held_by(name, 'cpu')
     used.name, used.disabled, used.total = name, user.disabled == '1', load_hash(key('usage', name))
     used.quota = {
       period = period,
