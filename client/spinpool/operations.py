@@ -9,14 +9,14 @@ from contextlib import suppress
 from typing import Any, TypedDict
 from urllib.parse import quote, urlencode
 
-from spinpool.contract.errors import PoolError, WaitTimeout
+from spinpool.contract.errors import PoolError, ResultExpired, WaitTimeout
 from spinpool.contract.result import OPEN_STATUSES, JobInfo, JobReply, Result, SamplerInfo, Status
 from spinpool.contract.status import JobSummary, PoolStatus
 from spinpool.contract.users import Account
 from spinpool.encoding import encode_request
 from spinpool.transport import Call, Operation
 
-_BLOCKING_KEEP_SECONDS = 60
+_BLOCKING_KEEP_SECONDS, _DEAR_KEEP_SECONDS = 60, 3600
 _FIRST_WAIT_SECONDS = 1.0  # after it the job's id is known, so Ctrl-C can cancel the job
 _LONG_WAIT_SECONDS = 25.0  # under the idle limits of common proxies
 
@@ -91,10 +91,21 @@ def sample(
     first_wait: float = _FIRST_WAIT_SECONDS,
 ) -> Operation[Result]:
     started, limit = time.monotonic(), math.inf if timeout is None else max(timeout, 0)
-    settings = {"keep_seconds": _BLOCKING_KEEP_SECONDS, **settings}
+    is_dear = settings.get("sampler") == "qpu"  # so its result must outlast any outage that the call can
+    settings = {"keep_seconds": _DEAR_KEEP_SECONDS if is_dear else _BLOCKING_KEEP_SECONDS, **settings}
+    if not is_dear:
+        with suppress(ResultExpired):  # it ended during a long outage, and is simply run again
+            return (yield from _sample_once(terms, settings, started + limit, first_wait))
+    return (yield from _sample_once(terms, settings, started + limit, first_wait))
+
+
+def _sample_once(
+    terms: dict[str, Any], settings: Mapping[str, Any], deadline: float, first_wait: float
+) -> Operation[Result]:
+    limit = max(deadline - time.monotonic(), 0)
     ticket = yield from submit(terms, settings, wait=min(limit, first_wait), patience=limit)
     try:
-        return (yield from ticket.result(started + limit - time.monotonic()))
+        return (yield from ticket.result(deadline - time.monotonic()))
     except (WaitTimeout, KeyboardInterrupt, asyncio.CancelledError):
         with suppress(PoolError):
             yield from ticket.cancel(patience=0)

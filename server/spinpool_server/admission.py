@@ -1,6 +1,5 @@
 """Checks a request without holding up anyone else's, and puts it in the store."""
 
-import asyncio
 import logging
 import secrets
 from contextlib import suppress
@@ -52,15 +51,25 @@ class Admission:
         description = (await self._store.overview.device()).description
         return DeviceTiming.model_validate(description["timing"]) if description else None
 
+    async def _prepare_here(self, user: str, body: bytes, compact: bool) -> Submission | None:
+        if (data := _quick_data(body, compact)) is None:
+            return None
+        is_model = isinstance(data, dict) and "model" in data  # its QUBO may be far larger than it is
+        request = None if is_model else JobRequest.parse(data)
+        timing = await self._timing() if isinstance(data, dict) and data.get("sampler") == "qpu" else None
+        if request and is_quick_to_plan(request):
+            return submission_of(request, body, compact, timing)
+
+        def if_small() -> Submission | None:
+            parsed = request or JobRequest.parse(data)
+            is_small = parsed.target.num_variables + len(parsed.target.edges) <= _SMALL_GRAPH
+            return submission_of(parsed, body, compact, timing) if is_small else None
+
+        return await self._helpers.in_thread(user, if_small)
+
     async def _prepare(self, user: str, body: bytes, compact: bool) -> Submission:
-        if (data := _quick_data(body, compact)) is not None:
-            is_model = isinstance(data, dict) and "model" in data
-            request = await asyncio.to_thread(JobRequest.parse, data) if is_model else JobRequest.parse(data)
-            timing = await self._timing() if request.sampler == "qpu" else None
-            if not is_model and is_quick_to_plan(request):
-                return submission_of(request, body, compact, timing)
-            if request.target.num_variables + len(request.target.edges) <= _SMALL_GRAPH:
-                return await asyncio.to_thread(submission_of, request, body, compact, timing)
+        if submission := await self._prepare_here(user, body, compact):
+            return submission
         submission = Submission(*await self._helpers.call(user, prepare, body, compact, await self._timing()))
         return submission._replace(payload=body) if compact else submission
 

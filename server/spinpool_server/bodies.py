@@ -1,19 +1,17 @@
 """Reads request bodies within their limits."""
 
-import asyncio
 import zlib
-from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from fastapi import Request
 
-from spinpool.contract.errors import InvalidRequest, PoolBusy, TooLarge
+from spinpool.contract.errors import InvalidRequest, TooLarge
 from spinpool.contract.limits import MAX_BODY_BYTES
+from spinpool_server.helpers import Helpers
+from spinpool_server.holdings import Holdings
 
 _WINDOWS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
-_SMALL_BYTES = 2**20
-_USER_BYTES = 4 * MAX_BODY_BYTES  # of larger bodies that the server holds at once
 
 
 def _too_large(limit: int, how: str = "") -> TooLarge:
@@ -34,43 +32,39 @@ def _inflate(body: bytes, encoding: str, limit: int) -> bytes:
     return inflated
 
 
-async def read_body(request: Request, limit: int = MAX_BODY_BYTES) -> bytes:
-    if int(request.headers.get("content-length", 0)) > limit:
+async def _receive(request: Request, limit: int, on_growth: Callable[[int], None]) -> tuple[bytes, str]:
+    if (stated := int(request.headers.get("content-length", 0))) > limit:
         raise _too_large(limit)
     if (encoding := request.headers.get("content-encoding", "identity").lower()) not in (
         "identity",
         *_WINDOWS,
     ):
         raise InvalidRequest("must be gzip or deflate, if it is given", field="Content-Encoding")
+    on_growth(stated)
     chunks, size = [], 0
     async for chunk in request.stream():
-        size += len(chunk)
-        if size > limit:
+        if (size := size + len(chunk)) > limit:
             raise _too_large(limit)
+        on_growth(size)
         chunks.append(chunk)
-    body = b"".join(chunks)
-    return body if encoding == "identity" else await asyncio.to_thread(_inflate, body, encoding, limit)
+    return b"".join(chunks), encoding
+
+
+async def read_small_body(request: Request, limit: int) -> bytes:
+    body, encoding = await _receive(request, limit, lambda size: None)
+    return body if encoding == "identity" else _inflate(body, encoding, limit)
 
 
 class Bodies:
-    """Keeps one user's large requests from filling the server's memory."""
-
-    def __init__(self) -> None:
-        self._held: defaultdict[str, int] = defaultdict(int)
-
-    def _hold(self, user: str, size: int) -> int:
-        size = 0 if size <= _SMALL_BYTES else size
-        if size and self._held[user] + size > _USER_BYTES:
-            raise PoolBusy(f"your open requests hold over {_USER_BYTES // 2**20} MiB; send fewer at once")
-        self._held[user] += size
-        return size
+    def __init__(self, helpers: Helpers) -> None:
+        self._holdings, self._helpers = Holdings(), helpers
 
     @asynccontextmanager
     async def read(self, request: Request, user: str) -> AsyncIterator[bytes]:
-        held = self._hold(user, min(int(request.headers.get("content-length", 0)), MAX_BODY_BYTES))
-        try:
-            body = await read_body(request)
-            held += self._hold(user, len(body) - held)  # it may have grown, or have come with no length
+        """The body counts against the user for as long as the block lasts."""
+        with self._holdings.holding(user) as grow_to:
+            body, encoding = await _receive(request, MAX_BODY_BYTES, grow_to)
+            if encoding != "identity":
+                body = await self._helpers.in_thread(user, _inflate, body, encoding, MAX_BODY_BYTES)
+                grow_to(len(body))
             yield body
-        finally:
-            self._held[user] -= held

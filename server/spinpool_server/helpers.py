@@ -10,15 +10,18 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, TypeVar
 
 from spinpool.contract.errors import PoolError, PoolUnavailable, ProblemDetails
 from spinpool.contract.packing import pack, unpack
+from spinpool_server.holdings import Holdings
 
 _MOST_HELPERS = 4
 _IDLE_SECONDS = 300  # then a helper goes, and its memory with it
 _LENGTH = struct.Struct("<Q")
 _PIECE_BYTES = 2**20
+
+Value = TypeVar("Value")
 
 
 class _Helper:
@@ -42,7 +45,7 @@ class _Helper:
 
 
 class Helpers:
-    """A user has one helper at a time, so no one user can take them all."""
+    """A user has one helper and one thread at a time, so no one user can take them all."""
 
     def __init__(self) -> None:
         self._idle: list[_Helper] = []
@@ -50,8 +53,18 @@ class Helpers:
             asyncio.Semaphore(_MOST_HELPERS),
             defaultdict[str, asyncio.Lock](asyncio.Lock),
         )
+        self._thread_turns, self._waiting = defaultdict[str, asyncio.Lock](asyncio.Lock), Holdings()
+
+    async def in_thread(self, user: str, function: Callable[..., Value], *args: object) -> Value:
+        """For work that is short, or that lets go of the GIL."""
+        async with self._thread_turns[user]:
+            return await asyncio.to_thread(function, *args)
 
     async def call(self, user: str, function: Callable[..., object], *args: object) -> Any:
+        with self._waiting.holding(user, sum(len(arg) for arg in args if isinstance(arg, bytes))):
+            return await self._call(user, function, args)
+
+    async def _call(self, user: str, function: Callable[..., object], args: tuple[object, ...]) -> Any:
         async with self._turns[user], self._free:
             helper = await self._take()
             try:

@@ -21,7 +21,8 @@ class Service:
         allowance = Allowance(*(getattr(settings, name) for name in Allowance._fields))
         self.store = Store(settings.redis_url.get_secret_value(), allowance)
         self.gate = Gate(self.store.users, settings.token.get_secret_value(), settings.user_rate)
-        self.helpers, self.bodies, self.metrics = Helpers(), Bodies(), Metrics()
+        self.helpers, self.metrics = Helpers(), Metrics()
+        self.bodies = Bodies(self.helpers)
         self.admission = Admission(self.store, self.helpers, settings.expected_workers)
 
 

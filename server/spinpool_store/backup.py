@@ -6,7 +6,7 @@ all that came before.
 
 import hashlib
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
@@ -68,8 +68,12 @@ def restore(url: str, path: Path) -> int:
         batch.watch(*owned)
         if batch.exists(*owned):
             raise PoolError("this pool has users or jobs already; restore into a new, empty one")
+        # These are inert without their records, and Valkey limits the size of a transaction.
+        is_bulky = [name.startswith((b"spinpool:result:", b"spinpool:payload:")) for name, *_ in entries]
+        for name, _, _, value in compress(entries, is_bulky):
+            connection.set(name, value)
         batch.multi()
-        for name, kind, milliseconds, value in entries:
+        for name, kind, milliseconds, value in compress(entries, (not bulky for bulky in is_bulky)):
             words = {b"string": [value], b"zset": value[::-1]}.get(kind, value)  # ZADD takes the score first
             if name not in (b"spinpool:workers", b"spinpool:served"):
                 batch.delete(name).execute_command(_WRITERS[kind], name, *words)

@@ -13,6 +13,7 @@ _PATIENCE_SECONDS = 120
 class JobJournal:
     scripts: Scripts
     job_id: str
+    worker: str
 
     def note(self, name: str, value: str = "") -> str:
         return self._run("journal", "note", name, value)
@@ -21,7 +22,7 @@ class JobJournal:
         return self._run("journal", "embedding", name, value)
 
     def reserve(self, qpu_seconds: float, in_flight: float) -> None:
-        if refusal := self._run("reserve", f"{qpu_seconds:.6f}", f"{in_flight:.6f}"):
+        if refusal := self._run("reserve", self.worker, f"{qpu_seconds:.6f}", f"{in_flight:.6f}"):
             raise PoolError.from_details(ProblemDetails.model_validate_json(refusal))
 
     def spend(self, name: str, qpu_seconds: float) -> None:

@@ -11,6 +11,7 @@ import psutil
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
+from spinpool.contract.status import WorkerInfo
 from spinpool_store.connection import connect, translated_errors
 from spinpool_store.journal import JobJournal
 from spinpool_store.overview import as_workers
@@ -20,7 +21,7 @@ _HOST = socket.gethostname()
 _DOORBELL_SECONDS = 0.5  # also how long an idle worker takes to notice a signal
 
 Work = Generator[None, None, bytes]  # yields between slices, and returns the packed result
-Wish = Literal["keep", "move", "hand back"]
+Wish = Literal["keep", "move", "move if idle", "hand back"]
 
 
 class Outcome(NamedTuple):
@@ -39,10 +40,12 @@ class Lease:
     journal: JobJournal
     work: Work | None = None
     is_lost: bool = False  # the job has ended, or has passed to another worker
+    may_move: bool = True
     # Of the turns that are over:
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     turn_started: float | None = None
+    last_turn: float = 0.0  # when it ended
 
     @property
     def turn_age(self) -> float:
@@ -102,7 +105,11 @@ class LeaseStore:
         job = LeasedJob(job_id.decode(), self.connection, JSONSerializer)
         job.restore(pairs(rq_hash))
         job.lease = Lease(
-            user.decode(), payload, int(seed), float(queued_seconds), JobJournal(self._scripts, job.id)
+            user.decode(),
+            payload,
+            int(seed),
+            float(queued_seconds),
+            JobJournal(self._scripts, job.id, self.name),
         )
         return job
 
@@ -114,12 +121,21 @@ class LeaseStore:
         for job in jobs:
             job.lease.is_lost |= job.id.encode() in lost
 
+    def workers(self) -> list[WorkerInfo]:
+        """Those that serve the same samplers, this one included."""
+        return [
+            w
+            for w in as_workers(self._scripts.run("workers"))
+            if w.samplers == self._registration["samplers"]
+        ]
+
     def reap(self) -> None:
         self._scripts.run("reap")
 
     def pause(self, job: LeasedJob, turn_seconds: float, wish: Wish) -> None:
-        if not self._scripts.run("pause", self.name, job.id, turn_seconds, job.lease.cpu_seconds, wish):
-            job.lease.is_lost = True
+        answer = self._scripts.run("pause", self.name, job.id, turn_seconds, job.lease.cpu_seconds, wish)
+        job.lease.is_lost |= answer == b"lost"
+        job.lease.may_move = answer == b"kept"
 
     def commit(self, job: LeasedJob, outcome: Outcome, turn_seconds: float = 0) -> bool:
         """True if this was the commit that counted."""

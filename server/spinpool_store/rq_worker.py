@@ -20,9 +20,9 @@ from rq.serializers import JSONSerializer
 
 from spinpool.contract.errors import JobFailed, PoolError, PoolUnavailable
 from spinpool_store.connection import translated_errors
-from spinpool_store.leases import LeasedJob, LeaseStore, Outcome, Wish
+from spinpool_store.leases import LeasedJob, LeaseStore, Outcome, Paused, Wish
 from spinpool_store.scripts import stored_error
-from spinpool_store.turns import Turns
+from spinpool_store.turns import Turns, may_move
 
 _TURN_SECONDS = 0.03  # at least; a turn ends with a slice
 _NEXT_CALL_SECONDS = 0.03  # how long a loop of short calls is waited for
@@ -104,6 +104,8 @@ class LeasedWorker(SimpleWorker):
             return self._store.claim()
         if to_end := next((job for job in turns.jobs if job.lease.is_lost or self.was_asked_to_stop), None):
             return to_end
+        if starved := turns.starved():
+            return self._relieve(starved)
         has_room = turns.has_room and self._store.memory_bytes < self._most_bytes
         last = started = time.monotonic()
         while True:
@@ -115,6 +117,13 @@ class LeasedWorker(SimpleWorker):
                 return job
             last = now
             time.sleep(0.001)
+
+    def _relieve(self, starved: LeasedJob) -> LeasedJob | None:
+        """Send it to where its user is being served, or if it cannot move, give it a turn out of order."""
+        if len(self._store.workers()) > 1 and may_move(starved):
+            self._store.pause(starved, 0, "move")
+            return starved if starved.lease.is_lost else None
+        return self._store.choose({starved.lease.user: Paused(starved, False)}, False, None, 0)
 
     def execute_job(self, job: Job, queue: Queue) -> None:
         """One turn, which is all that a short job takes."""
@@ -134,7 +143,7 @@ class LeasedWorker(SimpleWorker):
         if outcome is None:
             self._pause(job, used, "hand back" if self._is_out_of_time() else "keep")
             if movable := turns.movable():
-                self._pause(movable, 0, "move")
+                self._pause(movable, 0, "move if idle")
             return
 
         self._persist(lambda: self._store.commit(job, outcome, used), self._is_out_of_time)

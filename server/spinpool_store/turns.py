@@ -1,10 +1,13 @@
 """Which of a worker's unfinished jobs may go next. The store then chooses between users."""
 
+import time
+
 from spinpool_store.leases import LeasedJob, Paused
 
 _MOST_JOBS, _MOST_JOBS_OF_A_USER = 16, 4
 _SHORT_SECONDS = 0.5  # a job counts as long once it has had this much
-_MOVABLE_SECONDS = 30  # the most work that is thrown away to use an idle worker
+_MOVABLE_SECONDS = 30  # the most work that is thrown away by moving a job
+_STARVED_SECONDS = 2
 
 
 class Turns:
@@ -29,7 +32,7 @@ class Turns:
         return [job for job in self.jobs if job.lease.user == user]
 
     def note_turn(self, job: LeasedJob, seconds: float) -> None:
-        user = job.lease.user
+        user, job.lease.last_turn = job.lease.user, time.monotonic()
         lead = self._lead.get(user, 0) + (seconds if job is self._of(user)[0] else -seconds)
         self._lead[user] = min(lead, _SHORT_SECONDS)
 
@@ -53,5 +56,20 @@ class Turns:
     def movable(self) -> LeasedJob | None:
         """The long job that would lose least by starting again elsewhere, if it shares this worker."""
         long = [job for job in self.jobs if job.lease.seconds >= _SHORT_SECONDS]
-        least = min(long, key=lambda job: job.lease.seconds) if len(long) > 1 else None
-        return least if least and least.lease.seconds < _MOVABLE_SECONDS else None
+        return (
+            min(filter(may_move, long), key=lambda job: job.lease.seconds, default=None)
+            if len(long) > 1
+            else None
+        )
+
+    def starved(self) -> LeasedJob | None:
+        """A user's oldest job that gets no turns, as when their later ones use up their share elsewhere."""
+        overdue = time.monotonic() - _STARVED_SECONDS
+        last_turns = {
+            job.lease.user: max(own.lease.last_turn for own in self._of(job.lease.user)) for job in self.jobs
+        }
+        return next((job for job in self.jobs if last_turns[job.lease.user] < overdue), None)
+
+
+def may_move(job: LeasedJob) -> bool:
+    return job.lease.may_move and job.lease.seconds < _MOVABLE_SECONDS

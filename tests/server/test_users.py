@@ -3,7 +3,9 @@
 import csv
 import io
 import json
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -224,3 +226,22 @@ def test_the_commands_of_an_admin_and_a_user(pool, tmp_path):
     assert "disabled" in user("jobs").stderr
     user("logout")
     assert "no pool found" in user("jobs").stderr
+
+
+def test_one_user_cannot_fill_the_server_with_unfinished_uploads(pool):
+    go_on, sent = threading.Event(), threading.Semaphore(0)
+
+    def upload(rest):
+        def pieces():
+            yield from [b" " * 2**20] * 60
+            sent.release()
+            go_on.wait(60)
+
+        return rest.post("/v1/jobs", content=pieces()).status_code
+
+    with new_user(pool) as user, rest_client(pool.url, user.token) as rest, ThreadPoolExecutor(5) as threads:
+        replies = [threads.submit(upload, rest) for _ in range(5)]
+        assert all(sent.acquire(timeout=60) for _ in replies)
+        assert user.sample(**CHAIN).guarantee == "exact"
+        go_on.set()
+    assert {reply.result() for reply in replies} == {422, 429}

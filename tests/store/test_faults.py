@@ -74,6 +74,19 @@ def test_a_blocking_call_rides_out_a_restart(parts, victim):
     assert (len(parts.client.jobs()), parts.billed_jobs()) == (1, 1)
 
 
+def test_a_blocking_call_runs_again_if_its_result_expires_in_an_outage(parts):
+    parts.start_worker()
+    with ThreadPoolExecutor(1) as threads:
+        call = threads.submit(parts.client.sample, **lasting(2), keep_seconds=1)
+        wait_until(parts.client.jobs)
+        parts.kill(parts.server)
+        wait_until(parts.billed_jobs)
+        time.sleep(1)
+        parts.start_server()
+        assert call.result(timeout=60).samples.shape == (100, 3)
+    assert parts.billed_jobs() == 2
+
+
 def test_only_the_first_commit_counts(parts):
     slow, second = idle_worker(parts, "slow"), idle_worker(parts, "second")
     job = parts.client.submit(**CHAIN)
@@ -83,6 +96,9 @@ def test_only_the_first_commit_counts(parts):
     slow.beat([first_claim]), second.beat([second_claim])
     assert (first_claim.lease.is_lost, second_claim.lease.is_lost) == (True, False)
     assert not slow.commit(first_claim, Outcome("abandoned"))
+    assert not slow.commit(first_claim, Outcome("failed", "{}"))
+    with pytest.raises(spinpool.JobCancelled):
+        first_claim.lease.journal.reserve(1, 1)
     assert second.commit(second_claim, Outcome("done", b"second"))
     assert not slow.commit(first_claim, Outcome("done", b"slow"))
     assert (parts.redis.get(f"spinpool:result:{job.id}"), parts.billed_jobs()) == (b"second", 1)

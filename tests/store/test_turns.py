@@ -95,3 +95,13 @@ def test_periods_start_where_the_calendar_says(parts):
     }.items():
         expected = [20_000 + place - since_start(day) for place, day in enumerate(days)]
         assert parts.redis.eval(script, 0, "channel", period) == expected
+
+
+def test_a_paused_job_is_not_left_behind_by_its_users_later_ones(busy):
+    with new_user(busy.client) as other:
+        busy.wait_for(other.submit(**lasting(600)), "running")
+        busy.start_worker()
+        jobs = [busy.client.submit(**lasting(0.6)) for _ in range(60)]
+        for job in jobs[:6]:
+            job.result(120)
+        assert jobs[-1].status() == "queued"

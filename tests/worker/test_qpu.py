@@ -249,6 +249,20 @@ def test_a_submission_in_flight_at_a_cancel_is_billed_and_a_refused_one_is_not(q
         )
 
 
+@pytest.mark.parametrize("parameters", [{"annealing_time": 1e19}, {"auto_scale": b"x"}, {"flux_biases": []}])
+def test_a_native_job_that_cannot_run_costs_and_holds_nothing(qpu, parameters):
+    device = json.loads(qpu.redis.hget("spinpool:device", "description"))
+    native = {
+        "qubits": device["properties"]["qubits"][:1],
+        "graph_id": device["graph_id"],
+        "parameters": parameters,
+    }
+    before = qpu_seconds(qpu)
+    with pytest.raises((spinpool.JobFailed, spinpool.InvalidRequest), match=r"refused|cannot be passed"):
+        qpu.sample([1.0], options={"native": native}, timeout=60)
+    assert (qpu_seconds(qpu), qpu.client.usage().qpu_seconds_reserved) == (before, 0)
+
+
 def test_without_a_qpu_worker_the_job_is_refused_at_once(pool):
     with pytest.raises(spinpool.NoWorker, match="spinpool worker --qpu"):
         pool.sample(**CHAIN, sampler="qpu")

@@ -10,7 +10,7 @@ from spinpool.contract.spreadsheet import write_csv
 from spinpool.contract.users import ADMIN, Account, Credentials, NewUser, Spending, UserChange
 from spinpool_server import openapi
 from spinpool_server.auth import require_admin
-from spinpool_server.bodies import read_body
+from spinpool_server.bodies import read_small_body
 from spinpool_server.preparation import decode
 from spinpool_server.service import User, admin_only, service_of
 from spinpool_store.users import UserStore
@@ -23,7 +23,7 @@ _MOST_BODY_BYTES = 10_000
 
 async def _json(request: Request) -> Any:
     """Read here, since FastAPI would read a body of any size before it looked at the token."""
-    return decode(await read_body(request, _MOST_BODY_BYTES), compact=False)
+    return decode(await read_small_body(request, _MOST_BODY_BYTES), compact=False)
 
 
 @router.post(

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from pydantic import TypeAdapter, ValidationError
 
 from spinpool.contract.errors import InvalidRequest, JobNotFound, PoolBusy, PoolError, ResultExpired
-from spinpool_server.bodies import read_body
+from spinpool_server.bodies import read_small_body
 from spinpool_server.problems import ERROR_HEADERS
 from spinpool_server.sapi.wire import Identity, Solver, Submission, read_submissions
 
@@ -165,7 +165,7 @@ async def cancel_problem(request: Request, user: User, id: str) -> Response:
 @router.delete("/problems/")
 async def cancel_problems(request: Request, user: User) -> Response:
     try:  # the client sends no Content-Type
-        ids = _checked(_IDS.validate_json(await read_body(request, 100 * _MOST_IDS)))
+        ids = _checked(_IDS.validate_json(await read_small_body(request, 100 * _MOST_IDS)))
     except ValidationError:
         raise InvalidRequest("must be a list of ids", field="body") from None
     outcomes: list[Any] = []

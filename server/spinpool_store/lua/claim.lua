@@ -40,6 +40,7 @@ if left and left <= held_by(user, class) then
   end_job(job, 'failed', over_quota(class))
   return {}
 end
+if not next(asked.paused) then redis.call('DEL', key('idle', class)) end
 update(job, {status = 'running', worker = worker, attempts = job.attempts + 1, paused = 0})
 redis.call('ZADD', key('leases'), stamp(now + LEASE_SECONDS), id)
 local payload, rq_hash = redis.call('GET', key('payload', id)), redis.call('HGETALL', 'rq:job:' .. id)

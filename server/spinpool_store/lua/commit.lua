@@ -2,8 +2,9 @@
 local worker, id, status, outcome, turn_seconds, cpu_seconds = unpack(ARGV)
 local job = load_job(id)
 if not job or job.billed then return 0 end
--- A worker that gave up a job it had lost bills only if the job ended under it.
-if status == 'abandoned' and (is_open(job) or job.worker ~= worker) then return 0 end
+-- A result is good whoever found it. Otherwise a worker that has lost a job bills only if it ended under it.
+local may_fail = status == 'failed' and is_run_by(job, worker)
+if status ~= 'done' and not may_fail and (is_open(job) or job.worker ~= worker) then return 0 end
 
 write_even_if_full()
 if is_open(job) then end_job(job, status, outcome) end

@@ -1,7 +1,7 @@
--- A job's turn is over, and it has more to do. Returns 1 while it is still this worker's to run.
+-- A job's turn is over, and it has more to do.
 local worker, id, turn_seconds, cpu_seconds, wish = unpack(ARGV)
 local job = load_job(id)
-if not is_run_by(job, worker) then return 0 end
+if not is_run_by(job, worker) then return 'lost' end
 write_even_if_full()
 charge(job.class, job.user, turn_seconds)
 
@@ -10,15 +10,15 @@ if job.class == 'cpu' then
   local left = quota_left(job.user, job.class)
   if left and left <= held_by(job.user, job.class) then
     end_job(job, 'failed', over_quota(job.class))
-    return 0
+    return 'lost'
   end
 end
--- A job that shares its worker starts again on an idle one, but only once.
-local moves = wish == 'move' and not job.moved and redis.call('DEL', key('idle', job.class)) == 1
+-- A job may start again elsewhere once: on an idle worker, or wherever its user's turns are going.
+local moves = not job.moved and (wish == 'move' or (wish == 'move if idle' and redis.call('DEL', key('idle', job.class)) == 1))
 if moves or wish == 'hand back' then
   update(job, {attempts = job.attempts - 1, moved = moves and 1 or nil})
   requeue(job)
-  return 0
+  return 'lost'
 end
 update(job, {paused = 1})
-return 1
+return job.moved and 'settled' or 'kept'

@@ -6,7 +6,8 @@ local LEASE_SECONDS = 6
 
 local function key(...) return 'spinpool:' .. table.concat({...}, ':') end
 local function stamp(seconds) return string.format('%.6f', seconds) end
-local function micros(seconds) return math.ceil(tonumber(seconds) * 1e6) end -- running sums are kept whole
+-- Running sums are kept whole, and far from overflow.
+local function micros(seconds) return math.ceil(math.min(tonumber(seconds), 1e7) * 1e6) end
 local function number_in(hash, field) return tonumber(redis.call('HGET', hash, field)) or 0 end
 local function add_whole(hash, field, amount) redis.call('HINCRBY', hash, field, string.format('%d', amount)) end
 local function queue_key(class, user) return 'rq:queue:' .. class .. ':' .. user end

@@ -1,7 +1,7 @@
 -- Before each submission to the QPU: hold what the rest of the job needs. Returns an error, or nothing.
-local id, rest, in_flight = ARGV[1], tonumber(ARGV[2]), ARGV[3]
+local id, worker, rest, in_flight = ARGV[1], ARGV[2], tonumber(ARGV[3]), ARGV[4]
 local job = load_job(id)
-if not (job and is_open(job)) then return problem('job-cancelled', 'Job cancelled', 409, 'the job has ended') end
+if not is_run_by(job, worker) then return problem('job-cancelled', 'Job cancelled', 409, 'the job has ended or moved') end
 write_even_if_full()
 local left = quota_left(job.user, 'qpu')
 local free = left and left - held_by(job.user, 'qpu') + (tonumber(job.held) or 0) / 1e6

@@ -27,6 +27,8 @@ class NativeRun(Run):
                 raise InvalidRequest(f"{name!r:.60} cannot be passed to this device", field=_FIELD)
 
     def _build(self) -> dimod.BQM:
+        if self._native.graph_id != self._device.solver.graph_id:
+            self._device.refresh()  # another worker may have seen the new graph first
         task, qubits, solver = self.task, self._native.qubits, self._device.solver
         if self._native.graph_id != solver.graph_id:
             raise GraphChanged

@@ -11,7 +11,7 @@ from dwave.cloud.exceptions import SolverFailureError, SolverOfflineError
 from requests import RequestException
 
 from spinpool.contract.arrays import Spins
-from spinpool.contract.errors import JobFailed
+from spinpool.contract.errors import InvalidRequest, JobFailed
 from spinpool_worker.samplers.qpu.device import BAD_TOKEN, OFFLINE, Device
 from spinpool_worker.samplers.task import Journal
 
@@ -46,13 +46,21 @@ def _try_once(device: Device, journal: Journal, order: Order) -> Generator[None,
         bqm = order.build()
         journal.reserve(order.seconds_to_end, order.seconds)
         journal.note(f"{label} sent", "yes")
-        problem_id, pending = yield from device.submit(bqm, label=label, **order.parameters)
+        try:
+            problem_id, pending = yield from device.submit(bqm, label=label, **order.parameters)
+        except (KeyError, TypeError) as error:  # Ocean could not encode it
+            journal.reserve(0, 0)
+            raise InvalidRequest(f"Ocean refused a parameter: {device.without_token(error)}") from None
         journal.note(label, problem_id)
         while not pending.done():
             time.sleep(0.005)
             yield
         return _from_sampleset(device, pending)
-    answer = yield from device.fetch(problem_id)
+    try:
+        answer = yield from device.fetch(problem_id)
+    except JobFailed:
+        journal.reserve(0, 0)
+        raise
     return answer["solutions"], answer["timing"]
 
 
@@ -66,10 +74,8 @@ def obtain(device: Device, journal: Journal, order: Order) -> Generator[None, No
             raise JobFailed(OFFLINE) from None
         except RequestException as error:
             code, said = getattr(error, "error_code", None), device.without_token(error)
-            if isinstance(error, SolverFailureError) or (
-                code and code < 500 and not journal.note(order.label)
-            ):
-                journal.reserve(0, 0)  # D-Wave did not run it, so there is nothing to pay
+            if isinstance(error, SolverFailureError) or not journal.note(order.label):
+                journal.reserve(order.seconds_to_end, 0)  # nothing is known to have run, so nothing is owed
             if code in (401, 403):
                 raise JobFailed(BAD_TOKEN) from None
             if isinstance(error, SolverFailureError) or (code and code < 500 and code != 429):
