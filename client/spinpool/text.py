@@ -46,4 +46,4 @@ def parse_number(word: str) -> float | None:
         return None if "_" in word else float(word)
     except ValueError:
         is_clear = re.fullmatch(r"\s*[-+]?(?![1-9]\d{0,2},\d{3}\s*$)\d+,\d+([eE][-+]?\d+)?\s*", word)
-        return float(word.replace(",", ".")) if is_clear else None
+        return float(word.strip().replace(",", ".")) if is_clear else None

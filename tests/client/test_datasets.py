@@ -61,6 +61,7 @@ def test_every_format_gives_the_rows_back(read, rows, separator, style):
         "Export;;;\na;b;c;d\n0,0;1,0;1,0;0,0\n1,0;0,0;0,0;1,0\n1;1;0;0\n",
         '"a","b","c","d"\n"0","1","1","0"\n"1","0","0","1"\n"1","1","0","0"\n',
         "0,1,2,3\nFALSE,True,true,False\n1,0,0,1\n# a note\n1,1,0,0\n",
+        "0,0\x1d;1;1;0\n1;0;0;1\n1;1;0;0\n",
         "sep=;\n 0 ; 1;1;0;\n1;0;0;1;\r1;1;0;0;\n",
         "Run 7\n0  1 1   0\n1 0 0 1\n1 1 0 0\n",
     ],

@@ -12,7 +12,8 @@ from spinpool.learn.layer import Layer, sigmoid, times
 from spinpool.learn.machine import BoltzmannMachine
 
 _CHAINS = 256
-_FIRST_STEPS, _MOST_STEPS = 500, 32_000
+_FIRST_STEPS, _SLOWING = 500, 4
+_MOST_UPDATES = 10**7  # of each chain in the slowest run, which takes about half a minute
 _ENOUGH_EFFECTIVE = 0.25  # of the chains; with fewer, the spread of the weights says little of the error
 
 
@@ -76,7 +77,7 @@ def annealed_log_z(rng: np.random.Generator, machine: BoltzmannMachine, rates: F
         effective = 1 / np.mean(relative**2)
         if effective >= _ENOUGH_EFFECTIVE:
             return Estimate(value, float(relative.std(ddof=1)) / math.sqrt(_CHAINS))
-        if steps >= _MOST_STEPS:
+        if _SLOWING * steps * sum(machine.W.shape) > _MOST_UPDATES:
             warnings.warn("ln Z is rough: few annealing chains carry its weight", stacklevel=4)
             return Estimate(value, float(weights.std()))
-        steps *= 4
+        steps *= _SLOWING

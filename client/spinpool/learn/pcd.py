@@ -1,6 +1,6 @@
 """Persistent contrastive divergence (Tieleman 2008): the model's chains go on from step to step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from spinpool.learn.state import init as init_learner
 
 @dataclass(frozen=True)
 class Schedule(cd.Schedule):
-    """Slower than CD's, since the chains have to keep up with the model."""
+    """The chains have to keep up with the model, so the rate shrinks with the root of V, from V = 64."""
 
     steps: int = 2000
     rate: float = 0.02
@@ -54,5 +54,6 @@ def step(
     both = machine.sample_hidden(paced, np.concatenate([visible, chains]), seed=next_seed(rng))[:, 0]
     hidden, dreamt = np.split(both, [len(visible)])
     moved = machine.visible.draw(rng, paced, machine.visible_fields(dreamt))
+    schedule = replace(schedule, rate=schedule.rate * min(1, 8 / len(machine.W) ** 0.5))
     learner = cd.contrast(learner, (visible, hidden), (chains, dreamt), schedule, paced.effort)
     return State(learner, moved), float((moved != chains).mean())
