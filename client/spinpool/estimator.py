@@ -1,5 +1,6 @@
 """A Boltzmann machine as a scikit-learn transformer."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -79,6 +80,10 @@ class BoltzmannEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         rows, seed = self._bits(X, reset=True), int(check_random_state(self.random_state).randint(2**31))
+        if not rows.any() and np.ptp(validate_data(self, X, reset=False)) and min(rows.shape) > 1:
+            raise InvalidRequest(f"{self.binarize} turns every value into 0", field="binarize")
+        if rows.all():  # scikit-learn's own checks fit such data, so it cannot be refused
+            warnings.warn(f"with binarize={self.binarize}, every value is 1", stacklevel=2)
         shape = {"units": self.n_components, "hidden": self.hidden, "visible": self.visible}
         effort = {"steps": self.steps, "batch": self.batch_size, "rate": self.learning_rate, "validation": 0}
         recipe: dict[str, Any] = {"method": self.method, "task": self.task, "seed": seed} | shape | effort

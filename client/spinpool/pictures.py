@@ -32,14 +32,13 @@ def draw_learning_curve(path: Path, curve: dict[int, float], baselines: dict[str
 
 def draw_curves(path: Path, losses: Floats, validation: dict[int, float], loss_name: str) -> None:
     figure = Figure(figsize=(9, 3.6), layout="constrained")
-    left, right = figure.subplots(1, 2)
+    left, *right = np.atleast_1d(figure.subplots(1, 1 + bool(validation)))
     left.plot(np.arange(1, len(losses) + 1), losses, linewidth=0.8)
     left.set(title="Each step's minibatch", ylabel=loss_name)
-    right.plot(list(validation), list(validation.values()), marker="o", markersize=3)
-    right.set(
-        title="Validation" if validation else "Nothing was held out", ylabel="Error per pixel, one read"
-    )
-    for axes in (left, right):
+    for axes in right:
+        axes.plot(list(validation), list(validation.values()), marker="o", markersize=3)
+        axes.set(title="Validation", ylabel="Error per pixel, one read")
+    for axes in (left, *right):
         axes.set_xlabel("Steps")
         axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=130)

@@ -11,6 +11,11 @@ from spinpool import pictures
 from spinpool.atomic import replacing
 from spinpool.learn import Autoencoder, Recipe, Run, machine_bbvi
 
+_TO_GO_ON = {
+    "interrupted": "again",
+    "budget spent": "with a larger budget",
+    "quota spent": "once you have quota",
+}
 _LOSS_NAMES = {"cd": "Pixels changed, up and down", "pcd": "Chains' pixels changed"}
 
 
@@ -60,14 +65,14 @@ def describe(report: dict[str, Any]) -> str:
     usage = report["usage"]
     resumed = f" (resumed at step {report['resumed_from']:,})" if report["resumed_from"] else ""
     qpu = f" and {usage['qpu_seconds']:.3f} QPU seconds" if usage["qpu_seconds"] else ""
+    jobs = "1 job" if usage["calls"] == 1 else f"{usage['calls']:,} jobs"
     ending, error = report["ending"].capitalize(), report["validation_error"]
-    lines = [f"{ending} after {report['steps']:,} steps{resumed}, in {usage['calls']:,} jobs{qpu}."]
+    lines = [f"{ending} after {report['steps']:,} steps{resumed}, in {jobs}{qpu}."]
     if error is not None:
         lines.append(
             f"The {report['model']}'s {report['task']} error per pixel on held-out rows, from one read, "
             f"is {error:.4f}. Doing nothing gives {report['do_nothing_error']:.4f}."
         )
-    if report["ending"] in ("interrupted", "budget spent"):
-        larger = ", with a larger budget," * (report["ending"] == "budget spent")
-        lines.append(f"Run the same command{larger} to go on.")
+    if needed := _TO_GO_ON.get(report["ending"]):
+        lines.append(f"To go on, run the same command {needed}.")
     return "\n".join([*lines, *(f"  {path}" for path in report["files"])])

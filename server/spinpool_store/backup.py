@@ -24,6 +24,8 @@ _WRITERS = {b"string": "SET", b"hash": "HSET", b"list": "RPUSH", b"set": "SADD",
 
 def back_up(url: str, path: Path) -> int:
     """Returns the number of jobs. The file has users' problems and results, so it is private."""
+    if path.exists():
+        raise PoolError(f"{path} exists already; give the backup a new name")
     check_store(url)
     with (
         redis.Redis.from_url(url, protocol=2) as connection,

@@ -71,6 +71,8 @@ def test_a_table_as_people_save_it(read, text):
 
 
 def test_options_pick_and_binarise(read):
+    assert read("7" + ",9" * 64, threshold=8, ignore=["none"]) == [[0] + [1] * 64]
+    assert read("0000000011\n1000000001\n") == [[0] * 8 + [1, 1], [1] + [0] * 8 + [1]]
     assert read(idx(np.reshape(ROWS, (3, 2, 2)) * 200), threshold=200) == ROWS
     assert read("Label,a,b\ncat,0,9\ndog,8,1\n", ignore=["label"], threshold=5) == [[0, 1], [1, 0]]
     assert read(saved(np.savez, a=np.eye(2), b=ROWS), key="b", ignore=["1", "4"]) == [
@@ -90,7 +92,10 @@ def test_options_pick_and_binarise(read):
         ("0,,1\n0,1,1\n", {}, "row 1, column 2 is empty"),
         ("0;1\n1,234;0\n", {"threshold": 2}, "'1,234', not a number"),
         ("label,a\n7,200\n3,0\n", {"threshold": 128}, "headed 'label'.*--ignore 1"),
-        (",0,1,2\n0,1,0,0\n1,0,0,1\n2,1,1,1\n", {"threshold": 1}, "column 1, headed ''"),
+        (",0,1,2\n0,1,0,0\n1,0,0,1\n2,1,1,1\n", {"threshold": 1}, "column 1 is headed ''"),
+        ('"a" "b"\n"1" 0 1\n"2" 1 1\n', {}, "column 1 is headed"),
+        ("".join(f"0,{row}\n" for row in range(9)), {"threshold": 5}, "column 2 counts the rows"),
+        ("7" + ",9" * 64, {"threshold": 8}, "65 columns.*--ignore none"),
         ("0,1\n1,0\n", {"threshold": 128}, "turns every value into 0"),
         ("", {}, "no rows"),
         ("only words\n", {}, "no row of numbers"),

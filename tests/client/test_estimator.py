@@ -13,6 +13,7 @@ from tests.support.laws import all_states, machine_law
 IMAGES, LABELS = load_digits(return_X_y=True)
 
 
+@pytest.mark.filterwarnings("ignore:with binarize")
 def test_it_passes_scikit_learns_checks(pool, monkeypatch):
     monkeypatch.setenv("SPINPOOL_URL", pool.url)
     monkeypatch.setenv("SPINPOOL_TOKEN", pool.token)
@@ -44,3 +45,8 @@ def test_features_and_scores_are_exact(pool):
     assert fitted.transform(rows) == pytest.approx(joint / joint.sum(axis=1, keepdims=True) @ rows)
     ideal = fitted.set_params(sampler="emulator", options={"warp": 0}).transform(rows)
     assert ideal == pytest.approx(joint / joint.sum(axis=1, keepdims=True) @ rows, abs=0.15)
+
+
+def test_a_threshold_that_leaves_nothing_is_refused(pool):
+    with pytest.raises(ValueError, match="turns every value into 0"):
+        BoltzmannEstimator(pool=pool).fit(IMAGES / 100)

@@ -103,4 +103,6 @@ def test_the_summary_offers_what_the_file_leaves_open(run, tmp_path):
         "maximum        2"
         in run("solve", file, "--format=biqmac", "--maximize", "--out", tmp_path / "a.csv").stdout
     )
+    held = json.loads(run("sample", file, "--format=maxcut", '--option=clamp={"3": -1}', "--json").stdout)
+    assert {sample[2] for sample in held["samples"]} == {-1}
     assert "overwrite" in run("solve", file, "--format=biqmac", "--out", file).stderr

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from spinpool import InvalidRequest, NoWorker, ResultExpired
+from spinpool import InvalidRequest, NoWorker, QuotaExceeded, ResultExpired
 from spinpool.learn import Budget, Diverged, train
 from tests.support import in_process
 from tests.support.machines import TRAIN
@@ -80,6 +80,11 @@ def test_a_budget_of_calls_counts_across_resumes_and_through_bbvis_start(tmp_pat
             in_process, TRAIN, method="bbvi", budget=Budget(calls), checkpoint=tmp_path / "c.npz", **SMALL
         )
         assert (run.ending, run.usage.calls) == ("budget spent", calls)
+
+
+def test_a_spent_quota_keeps_the_model():
+    run = train(failing({9: QuotaExceeded("used up")}), TRAIN, **SMALL)
+    assert (run.ending, len(run.losses)) == ("quota spent", 7)
 
 
 def test_a_budget_of_qpu_time_is_not_passed():

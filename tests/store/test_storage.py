@@ -116,6 +116,7 @@ def test_a_backup_restores_users_ledger_results_and_open_jobs(parts, tmp_path):
         assert "3 jobs" in run_command("backup", file, env=parts.env, check=True).stdout
         assert file.stat().st_mode & 0o077 == 0 and user.token.encode() not in file.read_bytes()
 
+        assert "exists already" in run_command("backup", file, env=new.env).stderr
         whole = file.read_bytes()
         for damaged in (whole[:-40], whole.replace(b"kept", b"kelp"), b""):
             (tmp_path / "damaged").write_bytes(damaged)

@@ -75,6 +75,16 @@ def _read(
     return instance
 
 
+def _with_places(options: dict[str, Any], instance: Instance) -> dict[str, Any]:
+    """`clamp` names variables as the file does."""
+    if not isinstance(clamp := options.get("clamp"), dict):
+        return options
+    places = {str(label): place for place, label in enumerate(instance.labels)}
+    for name in clamp.keys() - places.keys():
+        raise InvalidRequest(f"the file has no variable {name!r:.40}", field="clamp")
+    return options | {"clamp": {places[name]: value for name, value in clamp.items()}}
+
+
 def _heading(file: Path, instance: Instance) -> str:
     kind = "-1/+1" if instance.vartype == "SPIN" else "0/1"
     size = f"{len(instance.h):,} variables of {kind}, {len(instance.J):,} edges"
@@ -114,7 +124,7 @@ def sample(
         "beta": beta,
         "num_reads": reads,
         "seed": seed,
-        "options": parse_options(options),
+        "options": _with_places(parse_options(options), instance),
     }
     with running_or_local() as pool:
         result = pool.sample(**instance.terms | settings, label=printable(file.name))

@@ -17,7 +17,7 @@ from spinpool.temporary import running_or_local
 
 _DATA, _MODEL, _RUN = "Data", "Model", "The run"
 _GRAPHS = "none, chain, grid, chimera, chimera(M,N,L), or a file with two unit numbers on each line"
-_EXIT_CODES = {"interrupted": 130, "diverged": 1}
+_EXIT_CODES = {"interrupted": 130, "diverged": 1, "quota spent": 1}
 
 
 def _graph(given: str | None) -> Any:
@@ -33,7 +33,10 @@ def train(
         Path, typer.Argument(help=".npy, .npz, CSV or IDX; may end in .gz.", exists=True, dir_okay=False)
     ],
     out: Annotated[Path, Option(help="Where the files go. The same command resumes there.", file_okay=False)],
-    method: Literal["field-spsa", "spsa", "bbvi", "cd", "pcd"] = "field-spsa",
+    method: Annotated[
+        Literal["field-spsa", "spsa", "bbvi", "cd", "pcd"],
+        Option(metavar="M", help="field-spsa, spsa, bbvi, cd or pcd."),
+    ] = "field-spsa",
     task: Literal["denoise", "blackout"] = "denoise",
     sampler: SamplerName = "auto",
     options: SamplerOptions = None,
@@ -92,14 +95,21 @@ def train(
     if (out / "model.npz").exists() and not any(out.glob("checkpoint*.npz")):
         raise InvalidRequest(f"{out} already holds a model.npz; give another --out, or delete it")
     out.mkdir(parents=True, exist_ok=True)
+    print(
+        f"Read {len(rows):,} rows of {rows.shape[1]:,} values, {rows.mean():.0%} of them 1.", file=sys.stderr
+    )
+    if method == "bbvi" and not init:
+        print(
+            "With no --init, a run of CD with its own defaults comes first, for the weights.", file=sys.stderr
+        )
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cluster's time limit keeps the model too
 
     with progress_bar() as progress, running_or_local() as pool:
-        bar = progress.add_task("Training")
+        bar = progress.add_task("Training", visible=False)
 
         def show(done: int, total: int, error: float | None) -> None:
             title = "Training" if error is None else f"Training, validation error {error:.4f}"
-            progress.update(bar, completed=done, total=total, description=title)
+            progress.update(bar, completed=done, total=total, description=title, visible=True)
 
         around: dict[str, Any] = {
             "start": start,

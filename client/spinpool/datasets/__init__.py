@@ -48,7 +48,7 @@ def read_data(
     """One example in each row; images are flattened. The content says which format it is.
 
     Values must be 0 or 1, unless `threshold` is given. `key` names the array in an `.npz`. `ignore` has the
-    columns to leave out, by their heading or their number from 1.
+    columns to leave out, by their heading or their number from 1; "none" says that every one is a feature.
     """
     with text.opened(Path(path)) as file:
         start = file.peek(8)
@@ -66,5 +66,5 @@ def read_data(
 def read_edges(path: PathLike) -> Indices:
     """A table with the numbers, from 0, of two units in each row."""
     with text.opened(Path(path)) as file:
-        rows = [block.values for block in tables.blocks(text.numbered_lines(file), ())]
+        rows = [block.values for block in tables.blocks(text.numbered_lines(file), ["none"])]
         return as_edges(np.concatenate(rows) if rows else np.zeros(0))

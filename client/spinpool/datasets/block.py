@@ -24,7 +24,7 @@ class Block(NamedTuple):
 
 def kept_columns(width: int, ignore: Sequence[str], headings: Sequence[str] = ()) -> list[int]:
     names, dropped = [heading.casefold() for heading in headings], set()
-    for name in (name.strip().casefold() for name in ignore):
+    for name in (name.strip().casefold() for name in ignore if name != "none"):
         if name.isdecimal() and 1 <= int(name) <= width:
             dropped.add(int(name) - 1)
         elif name in names:

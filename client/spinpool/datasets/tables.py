@@ -1,6 +1,7 @@
 """Text tables as people save them: any usual separator, with a title, headings, comments and empty rows."""
 
 import csv
+import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
@@ -17,10 +18,14 @@ _SEPARATORS = ";\t|, "  # a comma beside any of the first three is a decimal poi
 _WORDS = {"true": 1.0, "false": 0.0}
 _NOT_FEATURES = ("", "label", "class", "target", "id", "index", "unnamed: 0")
 _MOST_LINES_ABOVE = 50
+_FEW_ROWS, _FEW_PIXELS = 4, 49
+_ADVICE = "give --ignore {}, or --ignore none if every column is a feature"
 
 
 def _cells(line: Line, separator: str) -> list[str]:
     number, text = line
+    if re.fullmatch("[01]{9,}", text.strip()):  # bits with nothing between them
+        return list(text.strip())
     if '"' not in text:
         return text.split() if separator == " " else text.split(separator)
     try:
@@ -98,11 +103,17 @@ def _values(line: Line, separator: str, width: int, columns: list[int]) -> list[
 
 def _refuse_labels(block: Block, headings: list[str]) -> None:
     """A threshold would pass a column of labels or row numbers off as a feature."""
-    for place, column in enumerate(block.columns[: len(headings)]):
+    values = block.values
+    counts_rows = (np.diff(values, axis=0) == 1).all(axis=0) & (len(values) > _FEW_ROWS)
+    for place, column in enumerate(block.columns):
         is_named_so = column < len(headings) and headings[column].lower() in _NOT_FEATURES
-        if is_named_so and not np.isin(block.values[:, place], (0, 1)).all():
-            cause = f"column {column + 1}, headed {headings[column]!r}, seems to be no feature"
-            raise InvalidRequest(f"{cause}; give --ignore {column + 1}, or rename it")
+        if counts_rows[place] or (is_named_so and not np.isin(values[:, place], (0, 1)).all()):
+            why = "counts the rows" if counts_rows[place] else f"is headed {headings[column]!r}"
+            raise InvalidRequest(f"column {column + 1} {why}; {_ADVICE.format(column + 1)}")
+    width = values.shape[1]
+    if width > _FEW_PIXELS and math.isqrt(width) ** 2 == width - 1 and not np.isin(values, (0, 1)).all():
+        cause = f"has {width} columns, one more than a square image, so one may be a label"
+        raise InvalidRequest(f"{cause}; {_ADVICE.format('with its number')}")
 
 
 def blocks(lines: Iterator[Line], ignore: Sequence[str]) -> Iterator[Block]:
@@ -116,6 +127,8 @@ def blocks(lines: Iterator[Line], ignore: Sequence[str]) -> Iterator[Block]:
     separator = _find_separator(sample)
     headings, sample = _split_off_top(sample, separator)
     width = len(_trimmed(_cells(sample[0], separator)))
+    if len(headings) == width - 1 > 1:  # R gives its row names no heading
+        headings = ["", *headings]
     # Headings that are wider mean that the first row has lost cells; narrower ones are a title.
     width, headings = (
         max(width, len(headings) * (separator != " ")),
@@ -125,5 +138,6 @@ def blocks(lines: Iterator[Line], ignore: Sequence[str]) -> Iterator[Block]:
     while some := list(islice(rest, max(BLOCK_ENTRIES // width, 1))):
         values = np.array([_values(line, separator, width, columns) for line in some])
         block = Block(values, [number for number, _ in some], columns)
-        _refuse_labels(block, headings)
+        if "none" not in ignore:
+            _refuse_labels(block, headings)
         yield block

@@ -41,7 +41,7 @@ def _on_edges(layer: Layer, edges: Indices, name: str) -> Floats:
     couplings = np.array([left.pop((min(pair), max(pair)), 0.0) for pair in edges.tolist()])
     if left:
         a, b = next(iter(left))
-        raise InvalidRequest(f"lacks the edge from {a} to {b}, which the starting model has", field=name)
+        raise InvalidRequest(f"the {name} units' graph lacks the edge from {a} to {b} of the starting model")
     return couplings
 
 
@@ -106,8 +106,8 @@ class CentredMachine:
             model.W,
             model.visible_bias + model.down.sum(axis=1) / 2 + model.visible.neighbours() @ mean,
             model.hidden_bias + mean @ model.W + model.hidden.neighbours().sum(axis=1) / 2,
-            _on_edges(model.hidden, edges, "edges"),
-            _on_edges(model.visible, visible_edges, "visible_edges"),
+            _on_edges(model.hidden, edges, "hidden"),
+            _on_edges(model.visible, visible_edges, "visible"),
             model.down if separate_decoder else np.zeros(0),
         )
         return cls(parts.flat(), mean, hidden, edges, visible_edges, separate_decoder)

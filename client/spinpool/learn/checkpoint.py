@@ -49,8 +49,8 @@ def load(path: PathLike, identity: dict[str, Any], template: Tree) -> Tree:
         other = [name for name, value in rest["identity"].items() if identity[name] != value]
         if not other:
             return _rebuild(template, "run", dict(file) | rest["values"])
-    was = f"; it had {other[0]} {rest['identity'][other[0]]!s:.60}"
+    were = ", ".join(f"{name} ({rest['identity'][name]!s:.40})" for name in other)
     raise InvalidRequest(
-        f"{path} belongs to a run with other {', '.join(other)}{was}. Repeat that run's settings to resume "
-        "it; to start a new one, choose another place, or delete the file"
+        f"{path} belongs to a run with other {were}. Repeat that run's settings to resume it. For any other "
+        "run choose a new place; to build on this one, start from its model.npz (--init)"
     )

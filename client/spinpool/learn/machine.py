@@ -188,6 +188,8 @@ def visible_means(
 
 def load_model(path: PathLike) -> BoltzmannMachine | Autoencoder:
     with npz.opened(path, "a saved model", FORMAT_VERSION) as file:
+        if "W" not in file:
+            raise InvalidRequest("has no W; if it is a checkpoint, use the model.npz beside it")
         model = Model.parse({name: file[name] for name in "WUL"})
         if any(matrix is None or matrix.ndim != 2 for matrix in (model.W, model.U, model.L)):
             raise InvalidRequest("it holds a batch of machines, not one")

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from spinpool.atomic import PathLike
 from spinpool.contract.arrays import Floats
-from spinpool.contract.errors import InvalidRequest
+from spinpool.contract.errors import InvalidRequest, QuotaExceeded
 from spinpool.learn import checkpoint as checkpoints
 from spinpool.learn.machine import Autoencoder, BoltzmannMachine, TwoLayers
 from spinpool.learn.meter import UNLIMITED, Budget, BudgetSpent, Meter, Usage
@@ -30,7 +30,7 @@ _SHOWN = 12
 _SAVE_SECONDS = 10
 _LARGEST_PARAMETER = 1e6  # far past any useful model, and far short of overflow
 
-Ending = Literal["finished", "stopped early", "budget spent", "interrupted", "diverged"]
+Ending = Literal["finished", "stopped early", "budget spent", "quota spent", "interrupted", "diverged"]
 
 
 class _Progress(NamedTuple):
@@ -171,8 +171,8 @@ def train(
 ) -> Run:
     """Train on the 0/1 rows of `data`. The other keywords are the fields of `Recipe`.
 
-    Ctrl-C and a spent budget end the run and return it. If `checkpoint` exists, the run goes on from it, to
-    the very result that an unbroken one has. `on_step` also gets the last validation error.
+    Ctrl-C, or a spent budget or quota, ends the run and returns it. If `checkpoint` exists, the run goes on
+    from it, to the very result that an unbroken one has. `on_step` also gets the last validation error.
     """
     rows, asked = as_rows(data, "data"), Recipe.parse(recipe)
     usage = Usage()
@@ -199,7 +199,7 @@ def train(
             "data": _digest(rows),
             "units": model.hidden_units,
             "graph": _digest(model.edges, model.visible_edges),
-            "start": _digest(*start.matrices().values()) if start else None,
+            "starting model": _digest(*start.matrices().values()) if start else None,
             "sampler": sampler or "auto",
             "options": json.dumps(dict(options or {}), sort_keys=True, default=str),
         }
@@ -234,6 +234,10 @@ def _drive(
         return loop.run("interrupted", resumed_from)
     except BudgetSpent:
         return loop.run("budget spent", resumed_from)
+    except QuotaExceeded:
+        if not loop.done:
+            raise
+        return loop.run("quota spent", resumed_from)
     except FloatingPointError as error:
         cause = f"training diverged in step {loop.done + 1} ({error!s:.100}); try a lower rate"
         raise Diverged(cause, loop.run("diverged", resumed_from)) from None
