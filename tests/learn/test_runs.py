@@ -82,6 +82,12 @@ def test_a_budget_of_calls_counts_across_resumes_and_through_bbvis_start(tmp_pat
         assert (run.ending, run.usage.calls) == ("budget spent", calls)
 
 
+def test_bbvis_start_does_not_run_in_another_runs_place(tmp_path):
+    train(in_process, TRAIN, checkpoint=tmp_path / "c.npz", **SMALL)
+    with pytest.raises(InvalidRequest, match="another run"):
+        train(in_process, TRAIN, method="bbvi", budget=Budget(5), checkpoint=tmp_path / "c.npz", **SMALL)
+
+
 def test_a_spent_quota_keeps_the_model():
     run = train(failing({9: QuotaExceeded("used up")}), TRAIN, **SMALL)
     assert (run.ending, len(run.losses)) == ("quota spent", 7)

@@ -10,7 +10,7 @@ import pytest
 import spinpool
 from spinpool import graphs
 from spinpool.calibration import measure
-from spinpool.learn import with_settings
+from spinpool.learn import train, with_settings
 from tests.support import in_process
 from tests.support.chip import BETA, CHIPS, MICROSECONDS_A_READ, lab
 from tests.support.laws import is_measurably_wrong, law
@@ -261,6 +261,15 @@ def test_a_native_job_that_cannot_run_costs_and_holds_nothing(qpu, parameters):
     with pytest.raises((spinpool.JobFailed, spinpool.InvalidRequest), match=r"refused|cannot be passed"):
         qpu.sample([1.0], options={"native": native}, timeout=60)
     assert (qpu_seconds(qpu), qpu.client.usage().qpu_seconds_reserved) == (before, 0)
+
+
+@pytest.mark.parametrize("method", ["field-spsa", "spsa", "bbvi", "cd", "pcd"])
+def test_every_trainer_works_on_the_qpu_and_counts_its_time(qpu, method):
+    data, before = np.eye(4), qpu_seconds(qpu)
+    start = train(in_process, data, units=4, steps=1).model
+    run = train(qpu.client, data, start=start, method=method, sampler="qpu", steps=2, batch=2)
+    assert run.ending == "finished" and run.usage.qpu_seconds == pytest.approx(qpu_seconds(qpu) - before)
+    assert run.usage.qpu_seconds > 0
 
 
 def test_without_a_qpu_worker_the_job_is_refused_at_once(pool):

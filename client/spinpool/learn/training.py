@@ -186,6 +186,8 @@ def train(
             "on_step": on_step,
         }
         place = Path(checkpoint).with_suffix(".cd.npz") if checkpoint else None
+        if checkpoint and place and Path(checkpoint).exists() and not place.exists():
+            raise InvalidRequest(f"{checkpoint} belongs to another run; choose a new place")
         first = train(pool, rows, checkpoint=place, **around, **by_cd)
         if first.ending != "finished":
             return first
