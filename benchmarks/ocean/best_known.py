@@ -17,7 +17,7 @@ import spinpool
 from benchmarks.common import in_process, print_table, timed
 
 BEST = {"G1.txt": -4072, "G11.txt": -1094}
-SWEEPS = [100, 200, 400, 800, 1600, 3200, 6400]
+SWEEPS = [round(200 * 2 ** (half / 2)) for half in range(11)]  # ours come 64 at a time, so need a finer grid
 NEAL_RANGES = {
     "G1.txt": [None, (0.1, 1), (0.15, 1.5), (0.2, 1), (0.2, 2), (0.3, 1.5)],
     "G11.txt": [None, (0.5, 3), (0.8, 3), (1, 3), (1, 5), (1.3, 4)],
@@ -54,7 +54,7 @@ def _compare(name: str, instance: spinpool.Instance) -> list[str]:
 
     ours(1)(64, 0)
     row, times = [name.removesuffix(".txt")], []
-    grid = itertools.product(SWEEPS[1:], NEAL_RANGES[name], ("geometric", "linear"))
+    grid = itertools.product(SWEEPS[::2], NEAL_RANGES[name], ("geometric", "linear"))
     for make, settings, least in ((ours, [(sweeps,) for sweeps in SWEEPS], 64), (theirs, list(grid), 1)):
         for seed, (seconds, kept) in enumerate(((0.8, 6), (4, 1))):
             scores = [_time_to_best(make(*setting), least, BEST[name], seconds, seed) for setting in settings]

@@ -57,6 +57,8 @@ def crash_run(jobs, kills, seed):
             [parts.start_worker() for _ in range(2)],
             [new_user(parts.client) for _ in range(_USERS)],
         )
+        for number in range(2):  # so that no kill finds a worker compiling
+            parts.client.sample(**_job(number))
         numbers, calm, tally, outcomes, waits = count(), threading.Event(), Counter(), {}, []
 
         def keep_asking(user):

@@ -1,12 +1,13 @@
 """The JSON formats: bqpjson, and dimod's. dimod's own loader can crash on a bad index, so it is not used."""
 
 import json
+from array import array
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from spinpool.contract.arrays import Floats, as_edges, as_floats
+from spinpool.contract.arrays import Floats, Indices, as_edges, as_floats
 from spinpool.contract.errors import InvalidRequest
 from spinpool.contract.limits import MAX_CONTAINERS, MAX_VARIABLES
 from spinpool.contract.problem import Vartype, check_size
@@ -15,23 +16,47 @@ from spinpool.formats.instance import Instance
 _MOST_LABEL_DEPTH = 10
 
 
-class _Term(NamedTuple):
-    """A third of the memory of the object that it stands for."""
-
-    tail: Any
-    head: Any
-    coeff: Any
+_TERM_KEYS = {"linear_terms": ("id", "id", "coeff"), "quadratic_terms": ("id_tail", "id_head", "coeff")}
 
 
-def _shrink(entry: dict[str, Any]) -> Any:
-    if "coeff" not in entry:
-        return entry
-    return _Term(entry.get("id_tail", entry.get("id")), entry.get("id_head", entry.get("id")), entry["coeff"])
+class _Terms:
+    """Takes bqpjson's terms out of a document as it is parsed. As objects they take far more room."""
+
+    def __init__(self) -> None:
+        self._numbers = {name: array("d") for name in _TERM_KEYS}
+
+    def take(self, entry: dict[str, Any]) -> Any:
+        """A term leaves behind the array that it went into."""
+        name = "linear_terms" if "id" in entry else "quadratic_terms"
+        numbers: list[Any] = [entry.get(key) for key in _TERM_KEYS[name]]
+        if not all(
+            type(number) is float or (type(number) is int and abs(number) < 2**53) for number in numbers
+        ):
+            return entry
+        self._numbers[name].extend(numbers)
+        return self._numbers[name]
+
+    def of(self, document: Any, name: str, ids: Floats) -> tuple[Indices, Floats]:
+        """Each term's two places among `ids`, and its coefficient."""
+        listed, taken = field(document, name, list), self._numbers[name]
+        for number in (number for number, term in enumerate(listed) if term is not taken):
+            raise InvalidRequest(
+                f"needs numbers as {', '.join(dict.fromkeys(_TERM_KEYS[name]))}", field=f"{name}[{number}]"
+            )
+        if len(taken) != 3 * len(listed):
+            raise InvalidRequest(f"has terms outside {name}")
+        ends, order = np.asarray(taken).reshape(-1, 3)[:, :2], np.argsort(ids)
+        is_good = np.isin(ends, ids).all(axis=1) & ((ends[:, 0] == ends[:, 1]) == (name == "linear_terms"))
+        if not is_good.all():
+            raise InvalidRequest(
+                "needs ids of different variables in variable_ids", field=f"{name}[{is_good.argmin()}]"
+            )
+        return order[ids.searchsorted(ends, sorter=order)], _numbers(np.asarray(taken)[2::3], name)
 
 
-def parse_json(text: str | bytes) -> Any:
+def parse_json(text: str | bytes, terms: _Terms | None = None) -> Any:
     try:
-        return json.loads(text, object_hook=_shrink)
+        return json.loads(text, object_hook=terms.take if terms else None)
     except RecursionError:
         raise InvalidRequest("is nested too deeply") from None
     except ValueError as error:
@@ -61,7 +86,7 @@ def as_vartype(document: Any, name: str) -> Vartype:
 
 
 def _label(value: Any, depth: int = 0) -> Hashable:
-    if isinstance(value, dict | _Term) or depth > _MOST_LABEL_DEPTH:
+    if isinstance(value, dict | array) or depth > _MOST_LABEL_DEPTH:
         raise InvalidRequest(f"{value!r:.40} cannot label a variable")
     return tuple(_label(part, depth + 1) for part in value) if isinstance(value, list) else value
 
@@ -77,25 +102,11 @@ def as_labels(values: Any, size: int) -> list[Hashable]:
     return labels
 
 
-def _terms(document: Any, name: str, places: dict[Hashable, int]) -> tuple[np.ndarray, Floats]:
-    terms, pairs = field(document, name, list), np.empty((len(document[name]), 2), np.int64)
-    for number, term in enumerate(terms):
-        if not (
-            isinstance(term, _Term) and all(type(end) in (int, float) and end in places for end in term[:2])
-        ):
-            raise InvalidRequest("needs a coeff, and ids from variable_ids", field=f"{name}[{number}]")
-        if (term.tail == term.head) != (name == "linear_terms"):
-            raise InvalidRequest("has the wrong number of different ids", field=f"{name}[{number}]")
-        pairs[number] = places[term.tail], places[term.head]
-    return pairs, _numbers([term.coeff for term in terms], name)
-
-
-def _read_bqpjson(document: Any) -> Instance:
+def _read_bqpjson(document: Any, terms: _Terms) -> Instance:
     labels = as_labels(ids := field(document, "variable_ids", list), len(ids))
-    places = {label: place for place, label in enumerate(labels)}
     scale, offset = (float(_numbers(document.get(name), name, axes=0)) for name in ("scale", "offset"))
     (units, linear), (edges, J) = (
-        _terms(document, name, places) for name in ("linear_terms", "quadratic_terms")
+        terms.of(document, name, _numbers(ids, "variable_ids")) for name in _TERM_KEYS
     )
     h = np.bincount(units[:, 0], linear, len(labels)).astype(float)
     return Instance(
@@ -134,9 +145,9 @@ def _read_dimod(document: Any) -> Instance:
 
 def read_document(text: str) -> Instance:
     check_size(text.count("[") + text.count("{"), 2 * MAX_CONTAINERS, "lists and objects", "JSON")
-    document = parse_json(text)
+    document = parse_json(text, terms := _Terms())
     if isinstance(document, dict) and "variable_ids" in document:
-        return _read_bqpjson(document)
+        return _read_bqpjson(document, terms)
     if isinstance(document, dict) and "quadratic_head" in document:
         return _read_dimod(document)
     raise InvalidRequest("is JSON, but neither bqpjson nor a serialised dimod BinaryQuadraticModel")
