@@ -1,10 +1,12 @@
 """A worker's side of the store: claim jobs under leases, renew those, and commit each job once."""
 
+import copy
 import json
 import socket
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 import psutil
@@ -76,6 +78,7 @@ class LeaseStore:
         self.connection, self.name, self.worker_class = connect(url), name, worker_class
         self._scripts, self._process = Scripts(self.connection), psutil.Process()
         self._registration = {"host": _HOST, "samplers": list(samplers)}
+        self._template = lru_cache(maxsize=1024)(self._make_template)
         self.memory_bytes = 0  # at the last beat
 
     def claim(self) -> LeasedJob | None:
@@ -100,10 +103,17 @@ class LeaseStore:
             return next(job for job, _ in paused.values() if job.id == reply[0].decode())
         return self._leased(reply) if reply else None
 
+    def _make_template(self, *rq_hash: bytes) -> LeasedJob:
+        """RQ's hash is the same for every job of one queue and sampler, and is slow to read."""
+        job = LeasedJob(None, self.connection, JSONSerializer)
+        job.restore(pairs(list(rq_hash)))
+        _ = job.func_name  # decodes its data now
+        return job
+
     def _leased(self, reply: list[Any]) -> LeasedJob:
         job_id, user, seed, queued_seconds, payload, rq_hash = reply
-        job = LeasedJob(job_id.decode(), self.connection, JSONSerializer)
-        job.restore(pairs(rq_hash))
+        job = copy.copy(self._template(*rq_hash))
+        job.id = job_id.decode()
         job.lease = Lease(
             user.decode(),
             payload,
