@@ -24,7 +24,7 @@ def reproduce(
         Path, Option(help="Where the files go. The same command resumes there.", file_okay=False)
     ] = Path("spinpool-study"),
     quick: Annotated[
-        bool, Option("--quick", help="A few minutes, not an hour: digits, short runs, two seeds.")
+        bool, Option("--quick", help="A few minutes, not hours: digits, short runs, two seeds.")
     ] = False,
     data: Annotated[list[_Data] | None, Option(help="May be repeated.", show_default="both")] = None,
     seeds: Annotated[int | None, Option(min=2, show_default="3")] = None,
