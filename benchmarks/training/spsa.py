@@ -16,10 +16,10 @@ TARGET = np.linspace(-2, 2, 20)
 STIFFNESS = np.geomspace(1, 100, 20) / np.geomspace(1, 100, 20).mean()
 CASES: dict[str, tuple[Function, float]] = {
     "quadratic": (lambda x: ((x - TARGET) ** 2).sum(), 1),
-    "quadratic, f x 1e-3": (lambda x: ((x - TARGET) ** 2).sum(), 1e-3),
-    "quadratic, f x 1e3": (lambda x: ((x - TARGET) ** 2).sum(), 1e3),
-    "quadratic, x x 1e-3": (lambda x: ((x * 1e3 - TARGET) ** 2).sum(), 1),
-    "quadratic, x x 1e3": (lambda x: ((x / 1e3 - TARGET) ** 2).sum(), 1),
+    "quadratic, f times 1e-3": (lambda x: ((x - TARGET) ** 2).sum(), 1e-3),
+    "quadratic, f times 1e3": (lambda x: ((x - TARGET) ** 2).sum(), 1e3),
+    "quadratic, x times 1e-3": (lambda x: ((x * 1e3 - TARGET) ** 2).sum(), 1),
+    "quadratic, x times 1e3": (lambda x: ((x / 1e3 - TARGET) ** 2).sum(), 1),
     "quadratic, condition 100": (lambda x: STIFFNESS @ (x - TARGET) ** 2, 1),
     "sum of cosines": (lambda x: (1 - np.cos(x - TARGET)).sum(), 1),
     "sum of absolute values": (lambda x: np.abs(x - TARGET).sum(), 1),
