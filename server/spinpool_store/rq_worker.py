@@ -133,11 +133,9 @@ class LeasedWorker(SimpleWorker):
         started_cpu, lease.turn_started = time.process_time(), time.monotonic()
         outcome = self._take_turn(job)
         seconds, cpu_seconds = lease.turn_age, time.process_time() - started_cpu
-        lease.seconds, lease.cpu_seconds, lease.turn_started = (
-            lease.seconds + seconds,
-            lease.cpu_seconds + cpu_seconds,
-            None,
-        )
+        lease.turn_started = None
+        lease.seconds += seconds
+        lease.cpu_seconds += cpu_seconds
         used = cpu_seconds if self._takes_turns else seconds
         turns.note_turn(job, seconds)
         if outcome is None:
@@ -148,6 +146,8 @@ class LeasedWorker(SimpleWorker):
 
         self._persist(lambda: self._store.commit(job, outcome, used), self._is_out_of_time)
         turns.remove(job)
+        if lease.work:
+            lease.work.close()  # frees what an unfinished sampler holds
         self._awaited = lease.user if seconds == lease.seconds else ""
         facts = {
             "job": job.id,

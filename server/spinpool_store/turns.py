@@ -14,9 +14,8 @@ class Turns:
     """A user's long jobs run in order. The first of them shares that user's time with their short ones."""
 
     def __init__(self) -> None:
-        self.jobs: list[
-            LeasedJob
-        ] = []  # oldest first; replaced, never changed, since another thread reads it
+        # Oldest first. It is replaced, never changed, since another thread reads it.
+        self.jobs: list[LeasedJob] = []
         self._lead: dict[str, float] = {}  # how far each user's oldest job is ahead of their others
 
     def add(self, job: LeasedJob) -> None:

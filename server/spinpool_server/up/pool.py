@@ -110,7 +110,7 @@ def run_pool(
         env = {
             "SPINPOOL_DRAIN_SECONDS": str(0 if temporary else _DRAIN_SECONDS),
             "SPINPOOL_WARM_UP": str(not temporary),
-            "SPINPOOL_LOG_LEVEL": "WARNING",
+            "SPINPOOL_LOG_LEVEL": "ERROR" if temporary else "WARNING",  # a program sees its failures itself
             **{name: value for name, value in os.environ.items() if name not in _SECRETS},
             "SPINPOOL_REDIS_URL": redis_url,
         }
