@@ -18,7 +18,7 @@ from spinpool.learn.recipe import CORRUPTIONS, DEFAULTS
 from spinpool.learn.rows import Bits
 from spinpool.study.design import Cell
 
-_QUICK_SHARE = 0.15  # of each method's steps
+_QUICK_SHARE = 0.1  # of each method's steps
 _CHIMERA_SWEEPS = 40
 _TEST_ROWS, _QUICK_TEST_ROWS = 3000, 800
 
