@@ -20,6 +20,7 @@ _MOST_HELPERS = 4
 _IDLE_SECONDS = 300  # then a helper goes, and its memory with it
 _LENGTH = struct.Struct("<Q")
 _PIECE_BYTES = 2**20
+_QUICK_RESULT_BYTES = 200_000  # bits, which are some 4 MB of JSON
 
 Value = TypeVar("Value")
 
@@ -63,6 +64,12 @@ class Helpers:
     async def call(self, user: str, function: Callable[..., object], *args: object) -> Any:
         with self._waiting.holding(user, sum(len(arg) for arg in args if isinstance(arg, bytes))):
             return await self._call(user, function, args)
+
+    async def on_result(self, user: str, function: Callable[..., object], *args: object, size: int) -> Any:
+        """Work on a result of `size` bytes, which stays in this process if the result is small."""
+        if size < _QUICK_RESULT_BYTES:
+            return function(*args)
+        return await self.call(user, function, *args)
 
     async def _call(self, user: str, function: Callable[..., object], args: tuple[object, ...]) -> Any:
         async with self._turns[user], self._free:

@@ -9,8 +9,6 @@ from spinpool_server.preparation import as_json
 from spinpool_server.service import service_of
 from spinpool_store.records import Record
 
-_QUICK_RESULT_BYTES = 200_000  # bits, which are some 4 MB of JSON
-
 
 def require_result(record: Record) -> None:
     info = record.info
@@ -35,6 +33,5 @@ async def job_reply(request: Request, user: str, record: Record, open_status: in
     if MSGPACK in request.headers.get("accept", ""):
         return Response(_as_msgpack(record), status, headers, MSGPACK)
     job = record.info.model_dump(mode="json"), record.result
-    is_quick = len(record.result) < _QUICK_RESULT_BYTES
-    body = as_json(*job) if is_quick else await service_of(request).helpers.call(user, as_json, *job)
+    body = await service_of(request).helpers.on_result(user, as_json, *job, size=len(record.result))
     return Response(body, status, headers, "application/json")

@@ -19,7 +19,6 @@ from spinpool_server.service import User, caller, service_of
 router = APIRouter(tags=["jobs"])
 
 Wait = Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, description=openapi.WAIT_MEANING)]
-_QUICK_SUMMARY_BYTES = 200_000
 
 
 def _wait_and_key(request: Request) -> tuple[float, str | None]:
@@ -70,8 +69,7 @@ async def summarise_job(request: Request, user: User, id: str) -> JobSummary:
     service = service_of(request)
     record, summary = await service.store.jobs.read(id, user), None
     if result := record.result:
-        is_quick = len(result) < _QUICK_SUMMARY_BYTES
-        summary = _summary(result) if is_quick else await service.helpers.call(user, _summary, result)
+        summary = await service.helpers.on_result(user, _summary, result, size=len(result))
     return JobSummary(**dict(record.info), result=summary)
 
 

@@ -37,7 +37,6 @@ _STATES: dict[str, State] = {
     "cancelled": "CANCELLED",
 }
 _PATIENCE_SECONDS = 20  # Ocean never repeats a submission, so a busy pool is waited for here
-_QUICK_RESULT_BYTES = 200_000
 
 
 def _why(record: Record, solver: str) -> str | None:
@@ -140,9 +139,9 @@ class PoolBackend:
         require_result(record := await self._jobs.read(problem_id, user))
         if not (record.context and record.result):
             raise JobNotFound(f"problem {problem_id} has no answer")
-        if len(record.result) < _QUICK_RESULT_BYTES:
-            return translation.as_answer(record.context, record.result)
-        return await self._service.helpers.call(user, translation.as_answer, record.context, record.result)
+        return await self._service.helpers.on_result(
+            user, translation.as_answer, record.context, record.result, size=len(record.result)
+        )
 
     async def cancel(self, user: str, problem_id: str) -> None:
         await self._jobs.cancel(problem_id, user)
