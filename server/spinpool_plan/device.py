@@ -10,7 +10,7 @@ from spinpool_plan.options import QpuOptions
 from spinpool_plan.planner import Plan
 
 _USED_SHARE = 0.5  # of the chip, by the tiles of a graph that needs no chains
-_MOST_TILES = 256
+MOST_TILES = 256
 
 
 class DeviceTiming(BaseModel):
@@ -46,7 +46,7 @@ def likely_qpu_seconds(plan: Plan, timing: DeviceTiming) -> float:
     options, size, rows = plan.options, max(plan.graph.size, 1), plan.problem.num_rows
     assert isinstance(options, QpuOptions)
     fitting = (
-        1 if options.tile is not None else min(int(_USED_SHARE * timing.qubits_in_all / size), _MOST_TILES)
+        1 if options.tile is not None else min(int(_USED_SHARE * timing.qubits_in_all / size), MOST_TILES)
     )
     tiles = max(min(fitting, rows), 1)
     read = _annealing_time(options, timing.annealing) + np.interp(

@@ -16,12 +16,12 @@ import networkx as nx
 import numpy as np
 
 from spinpool_plan.chimera import find_chimera
+from spinpool_plan.device import MOST_TILES
 from spinpool_plan.graph import Graph
 from spinpool_plan.paths import Paths, find_paths
 
 Tile = list[list[int]]  # each variable's chain of qubits
 
-_MOST_TILES = 256
 _WELL_USED = 0.4  # of the chip; below it, tiles with chains are worth adding
 _FIRST_TILE_SECONDS, _MORE_TILES_SECONDS = 120, 10
 
@@ -94,10 +94,10 @@ def find_tiles(graph: Graph, chip: nx.Graph, topology: dict[str, Any]) -> list[T
         if is_free and all(chip.has_edge(qubits[a], qubits[b]) for a, b in edges):
             tiles.append(tile)
             used.update(qubits)
-    if len(tiles) < _MOST_TILES and len(used) < _WELL_USED * len(chip):
+    if len(tiles) < MOST_TILES and len(used) < _WELL_USED * len(chip):
         rest = chip.subgraph(set(chip) - used).copy()
-        tiles += islice(_by_search(graph, rest, regular, is_first=not tiles), _MOST_TILES)
-    return tiles[:_MOST_TILES]
+        tiles += islice(_by_search(graph, rest, regular, is_first=not tiles), MOST_TILES)
+    return tiles[:MOST_TILES]
 
 
 if __name__ == "__main__":
