@@ -17,6 +17,7 @@ from spinpool.contract.errors import InvalidRequest
 from spinpool.learn.annealing import Estimate
 from spinpool.learn.layer import sigmoid
 from spinpool.learn.rows import Bits, as_rows
+from spinpool.learn.training import require_not_cut_short
 from spinpool.temporary import running_or_local
 
 _ROWS_PER_JOB = 256
@@ -88,8 +89,7 @@ class BoltzmannEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         effort = {"steps": self.steps, "batch": self.batch_size, "rate": self.learning_rate, "validation": 0}
         recipe: dict[str, Any] = {"method": self.method, "task": self.task, "seed": seed} | shape | effort
         run = learn.train(self._pool, rows, sampler=self.sampler, options=self.options, **recipe)
-        if run.ending == "interrupted":  # a search over parameters must stop, not score half a run
-            raise KeyboardInterrupt
+        require_not_cut_short(run)
         assert isinstance(run.model, learn.BoltzmannMachine)
         self.model_, self.components_, self.losses_ = run.model, run.model.W.T, run.losses
         self._normaliser = _Normaliser(rows.mean(axis=0), seed)

@@ -1,3 +1,6 @@
+import itertools
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits
@@ -7,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from spinpool import estimator
+from spinpool.contract.errors import QuotaExceeded
 from spinpool.estimator import BoltzmannEstimator
 from tests.support.laws import all_states, machine_law
 
@@ -50,3 +54,17 @@ def test_features_and_scores_are_exact(pool):
 def test_a_threshold_that_leaves_nothing_is_refused(pool):
     with pytest.raises(ValueError, match="turns every value into 0"):
         BoltzmannEstimator(pool=pool).fit(IMAGES / 100)
+
+
+def test_a_fit_that_runs_out_of_quota_is_refused(pool):
+    calls = itertools.count()
+
+    def sample(*terms, **settings):
+        if next(calls) > 8:
+            raise QuotaExceeded("used up")
+        return pool.sample(*terms, **settings)
+
+    machine = BoltzmannEstimator(4, steps=30, binarize=7.5, pool=SimpleNamespace(sample=sample))
+    with pytest.raises(QuotaExceeded, match=r"after \d+ steps"):
+        machine.fit(IMAGES)
+    assert not hasattr(machine, "model_")

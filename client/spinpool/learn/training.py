@@ -61,6 +61,14 @@ class Run:
     resumed_from: int
 
 
+def require_not_cut_short(run: Run) -> None:
+    """For callers that would otherwise pass half a run off as a whole one."""
+    if run.ending == "interrupted":
+        raise KeyboardInterrupt
+    if run.ending == "quota spent":
+        raise QuotaExceeded(f"your quota ran out after {len(run.losses)} steps of training")
+
+
 class Diverged(FloatingPointError):
     """`run` is the run up to its last good step, which any checkpoint also holds."""
 

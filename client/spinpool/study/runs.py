@@ -16,6 +16,7 @@ from spinpool.datasets import read_data
 from spinpool.demo import digits
 from spinpool.learn.recipe import CORRUPTIONS, DEFAULTS
 from spinpool.learn.rows import Bits
+from spinpool.learn.training import require_not_cut_short
 from spinpool.study.design import Cell
 
 _QUICK_SHARE = 0.1  # of each method's steps
@@ -86,8 +87,7 @@ class Lab:
             checks=1,
             seed=cell.seed,
         )
-        if run.ending == "interrupted":
-            raise KeyboardInterrupt
+        require_not_cut_short(run)
         if cell.method == "cd":
             run.model.save(self._path(cell, "npz"))
         return run
