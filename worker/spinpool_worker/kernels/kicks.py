@@ -21,6 +21,7 @@ _UNTRIED_FLIP = 5.0  # nats: even the fewest chains make a cheaper one a dozen t
 GROWTH_PATIENCE = 48  # the least
 _LONGEST_GROWTH = 2**25  # bonds visited, since a kick cannot pause
 _SMALL_GROUP = 9  # spins; quick kicks find a well of so few
+_SHORTEST_WELL = 3  # flips; chains find a nearer one by themselves
 _NOISE = 4.0  # nats, in the choice of the next flip
 _LONG_PATH = 16  # after this many flips, any that lowers the energy will do
 _HIGHEST_VALLEY = 12.0  # nats above the start, for a kick to be worth offering to chains
@@ -144,28 +145,36 @@ def kick(
 
 @leaf
 def _burst(land: Landscape, state: State, trail: Trail, seed: int) -> Kick:
-    """Flip a spin with all that it invites, then take back the worst flip until none is bad.
+    """Flip a spin with all that it invites, then make the best flip nearby until none lowers the energy.
 
     Unlike growth, it cannot be led astray by a partner that suits one member of a group and no other.
     """
-    path, length, work = trail.path, 1, 0
-    path[0] = seed
+    (path, touched, before), length, count = trail, 1, 1
+    path[0], touched[0], before[seed] = seed, seed, 0.0
     for bond in bonds(land, seed):
         if land.J[bond] * state.spins[seed] * state.spins[land.neighbours[bond]] < 0:
             path[length], length = land.neighbours[bond], length + 1
-    change = 0.0
-    for i in path[:length]:
-        change, work = change + flip_cost(state, i), work + 2 * degree(land, i) + 16
+    change, work, step = 0.0, 0, 0
+    while True:
+        i = int(path[step if step < length else 0])
+        if step >= length:
+            for other in touched[:count]:
+                i = int(other) if flip_cost(state, other) < flip_cost(state, i) else i
+            if flip_cost(state, i) > -1e-9:
+                break
+        change, step = change + flip_cost(state, i), step + 1
+        work += 2 * degree(land, i) + 16 + count // 2 * (step > length)
         set_spin(land, state, i, -state.spins[i])
-    while length:
-        worst, work = 0, work + length
-        for k in range(length):
-            worst = k if flip_cost(state, path[k]) < flip_cost(state, path[worst]) else worst
-        if flip_cost(state, path[worst]) > 0:
-            break
-        change, length = change + flip_cost(state, path[worst]), length - 1
-        set_spin(land, state, path[worst], -state.spins[path[worst]])
-        path[worst] = path[length]
+        before[i] = 0.0 if before[i] == -math.inf else -math.inf
+        for bond in bonds(land, i):
+            other = land.neighbours[bond]
+            if math.isnan(before[other]):
+                before[other], touched[count], count = 0.0, other, count + 1
+    length = 0
+    for other in touched[:count]:
+        if before[other] == -math.inf:
+            path[length], length = other, length + 1
+        before[other] = np.nan
     return Kick(length, change, math.inf, work)
 
 
@@ -251,7 +260,7 @@ def find_wells(land: Landscape, state: State, key: np.uint64, manner: Manner, bu
                 _burst(land, state, trail, seed) if bursts else kick(land, state, trail, seed, manner, stream)
             )
             budget, tries, path = budget - kicked.work, tries + 1, trail.path[: kicked.length]
-            if sticks(state, trail, kicked):
+            if len(path) >= _SHORTEST_WELL and sticks(state, trail, kicked):
                 counts = _record(found, counts, path)
                 for i in path:
                     is_found[i] |= manner.grows and len(path) > _SMALL_GROUP

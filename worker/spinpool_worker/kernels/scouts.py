@@ -153,10 +153,9 @@ def _enter_wells(land: Landscape, state: State, key: np.uint64, patience: int, o
     starts, depths = np.zeros(_MOST_WELLS + 1, np.int64), np.full(_MOST_WELLS, np.inf)
     for well in range(min(len(lengths), _MOST_WELLS)):
         starts[well + 1] = starts[well] + lengths[well]
-        if lengths[well] > 2:
-            turn(land, state, members[starts[well] : starts[well + 1]])
-            depths[well] = _free_energy(land, state)
-            turn(land, state, members[starts[well] : starts[well + 1]])
+        turn(land, state, members[starts[well] : starts[well + 1]])
+        depths[well] = _free_energy(land, state)
+        turn(land, state, members[starts[well] : starts[well + 1]])
     for spins in out:
         well = int(depths.argmin())
         for i in range(len(spins)):

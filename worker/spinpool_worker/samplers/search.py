@@ -30,7 +30,7 @@ _KEPT_BASINS = 12  # from one round to the next
 _PATIENCE = (3, 3, 8, 3, 32)  # of each walk's kicks in turn
 _ROAMS = (False, False, True)
 _WELL_KICKS = (Manner(3), Manner(3), Manner(32), Manner(4 * GROWTH_PATIENCE, grows=True))
-_MOST_WELLS, _SHORTEST_WELL = 96, 3  # from each state that is kicked; and in flips
+_MOST_WELLS = 96  # from each state that is kicked
 _LEAST_WORK, _MOST_WORK = 2**21, 2**27  # for all of a round's walks, in bonds visited
 _UPDATES_PER_VISIT = 256  # gives the walks about a third of the time of a round's sweeps
 _MOST_MEANS = 2**21  # in a list of basins, over all rows
@@ -92,8 +92,8 @@ class _RowSearch:
         """The basins that one kick from `base` leads to, the farthest first."""
         budget = max(work // 8, min((64 if manner.grows else 8) * len(self.land.J), _MOST_WORK // 8))
         found = find_wells(self.land, state_of(self.land, base.signs), self._key(), manner, budget)
-        kicks = np.split(found.members, found.lengths.cumsum())
-        wells = {np.sort(kick).tobytes(): kick for kick in kicks if len(kick) >= _SHORTEST_WELL}
+        kicks = np.split(found.members, found.lengths.cumsum())[:-1]
+        wells = {np.sort(kick).tobytes(): kick for kick in kicks}
         pairs = []
         for well in sorted(wells.values(), key=len, reverse=True)[: min(_MOST_WELLS, self.room)]:
             pairs.append((base, base.across(self.land, well)))
