@@ -147,21 +147,21 @@ def _free_energy(land: Landscape, state: State) -> float:
 
 @inline
 def _enter_wells(land: Landscape, state: State, key: np.uint64, patience: int, out: np.ndarray) -> None:
-    """Grow wells from one state, and put each scout of `out` in one of those with the lowest free energy."""
+    """Grow wells from one state, and put the scouts of `out` in the lowest: by free energy, and by energy."""
     budget = growth_budget(land, patience) * (4 if is_dense(land) else 1) // 2
     members, lengths, _ = find_wells(land, state, ~key, Manner(patience, True, 1.0), budget)
-    starts, depths = np.zeros(_MOST_WELLS + 1, np.int64), np.full(_MOST_WELLS, np.inf)
+    starts, depths = np.zeros(_MOST_WELLS + 1, np.int64), np.full((2, _MOST_WELLS), np.inf)
     for well in range(min(len(lengths), _MOST_WELLS)):
         starts[well + 1] = starts[well] + lengths[well]
         turn(land, state, members[starts[well] : starts[well + 1]])
-        depths[well] = _free_energy(land, state)
+        depths[0, well], depths[1, well] = _free_energy(land, state), energy_of(land, state)
         turn(land, state, members[starts[well] : starts[well + 1]])
-    for spins in out:
-        well = int(depths.argmin())
+    for measure, spins in enumerate(out):
+        well = int(depths[measure].argmin())
         for i in range(len(spins)):
             spins[i] = state.spins[i]
-        if depths[well] < np.inf:
-            depths[well] = np.inf
+        if depths[measure, well] < np.inf:
+            depths[1, well] = np.inf
             for i in members[starts[well] : starts[well + 1]]:
                 spins[i] = -spins[i]
 
