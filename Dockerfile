@@ -4,6 +4,7 @@ RUN useradd --create-home --uid 10001 spinpool
 WORKDIR /src
 COPY pyproject.toml constraints.txt README.md ./
 COPY client client
+COPY engine engine
 COPY server server
 COPY worker worker
 ARG EXTRAS=server,worker

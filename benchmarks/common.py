@@ -15,12 +15,15 @@ import dimod
 import numpy as np
 
 import spinpool
-from spinpool.contract.packing import unpack
-from spinpool.contract.request import JobRequest
-from spinpool.contract.result import Result
-from spinpool.encoding import encode_request, problem_terms
-from spinpool_plan.planner import make_plan
-from spinpool_worker.samplers import run_to_end
+from spinpool.model.arguments import problem_terms
+from spinpool.model.request import JobRequest
+from spinpool.model.result import Result
+from spinpool.wire.encoding import encode_request
+from spinpool.wire.packing import unpack
+from spinpool_engine.plan import make_plan
+from spinpool_engine.work import run_to_end
+
+_ENGINE = spinpool.Engine(threads=1)
 
 
 def interleaved(calls: dict[str, Callable[[], object]], rounds: int, burst: int = 1) -> dict[str, float]:
@@ -38,9 +41,8 @@ def interleaved(calls: dict[str, Callable[[], object]], rounds: int, burst: int 
 
 
 def in_process(h: np.ndarray, edges: np.ndarray, J: np.ndarray, **settings: object) -> Result:
-    """All that a worker does for a job: check, plan, sample, and compute energies and diagnostics."""
-    request = {"problem": {"h": h, "edges": edges, "J": J}, "seed": 0} | settings
-    return run_to_end(make_plan(JobRequest.parse(request)))
+    """On one thread, and seeded."""
+    return _ENGINE.sample(h, edges, J, **{"seed": 0} | settings)
 
 
 def as_bqm(h: np.ndarray, edges: np.ndarray, J: np.ndarray) -> dimod.BinaryQuadraticModel:

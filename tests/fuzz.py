@@ -16,7 +16,7 @@ import numpy as np
 
 with atheris.instrument_imports(include=["spinpool", "spinpool_server"]):
     import spinpool
-    from spinpool.datasets import read_data
+    from spinpool.files.datasets import read_data
     from spinpool_server.preparation import prepare
     from spinpool_server.sapi import software, translation, wire
 

@@ -8,7 +8,7 @@ from dwave.system import DWaveSampler
 
 import spinpool
 from benchmarks.common import interleaved, print_table
-from spinpool.contract.solver_names import BOLTZMANN_SOLVERS
+from spinpool.wire.solver_names import BOLTZMANN_SOLVERS
 from tests.support.chip import ocean_environment
 
 

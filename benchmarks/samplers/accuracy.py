@@ -7,9 +7,9 @@ import numpy as np
 from benchmarks.common import print_table
 from benchmarks.samplers import hard_problems
 from spinpool import graphs
-from tests.support.in_process import sample
 from tests.support.laws import is_measurably_wrong
 from tests.support.problems import CRITICAL, CRITICAL_VALUES, easy_and_hard, ferromagnet
+from tests.support.seeded import sample
 
 READS = 4000
 RUNS = {

@@ -47,7 +47,7 @@ def _mean_seconds(terms: tuple[np.ndarray, ...], settings: dict[str, Any]) -> fl
 
 
 def _timed_in(checkout: Path) -> dict[str, float]:
-    path = os.pathsep.join(str(checkout / folder) for folder in (".", "client", "server", "worker"))
+    path = os.pathsep.join(str(checkout / folder) for folder in (".", "client", "engine", "server", "worker"))
     command, environment = [sys.executable, "-P", __file__], os.environ | {"PYTHONPATH": path}
     return json.loads(subprocess.check_output(command, env=environment))
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from benchmarks.common import print_table
 from spinpool import NotConverged
-from spinpool_worker.samplers import work
+from spinpool_engine.work import work
 from tests.support import families
 from tests.support.adversarial import TUNED, UNTUNED
 from tests.support.families import in_three_forms
-from tests.support.in_process import plan
+from tests.support.seeded import plan
 from tests.support.solved import Solved
 
 Family = Callable[[np.random.Generator, int], Solved]

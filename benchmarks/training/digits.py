@@ -5,8 +5,8 @@ import numpy as np
 from benchmarks.common import InProcess, print_table
 from spinpool import learn
 from spinpool.demo import digits
-from spinpool.learn.machine import TwoLayers
-from spinpool.learn.recipe import CORRUPTIONS
+from spinpool.learn.models.machine import TwoLayers
+from spinpool.learn.runs.recipe import CORRUPTIONS
 
 SEEDS = range(3)
 POOL = InProcess()

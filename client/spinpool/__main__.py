@@ -1,3 +1,3 @@
-from spinpool.cli import main
+from spinpool.cli.main import main
 
 main()

@@ -12,14 +12,14 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from spinpool import learn
-from spinpool.contract.array_like import refuse_masked
-from spinpool.contract.arrays import Floats
-from spinpool.contract.errors import InvalidRequest
-from spinpool.learn.annealing import Estimate
-from spinpool.learn.layer import sigmoid
-from spinpool.learn.rows import Bits, as_rows
-from spinpool.learn.training import require_not_cut_short
-from spinpool.temporary import running_or_local
+from spinpool.learn.models.ais import Estimate
+from spinpool.learn.models.layer import sigmoid
+from spinpool.learn.models.rows import Bits, as_rows
+from spinpool.learn.runs.training import require_not_cut_short
+from spinpool.model.array_like import refuse_masked
+from spinpool.model.arrays import Floats
+from spinpool.model.errors import InvalidRequest
+from spinpool.sdk.local import running_or_local
 
 _ROWS_PER_JOB = 256
 _FEATURE_READS = 256

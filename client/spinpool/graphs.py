@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spinpool.contract.arrays import Indices
+from spinpool.model.arrays import Indices
 
 
 def chain(size: int) -> Indices:

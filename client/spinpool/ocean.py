@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import dimod
 import numpy as np
 
-from spinpool.client import Client, Job
-from spinpool.contract import limits
-from spinpool.contract.array_like import refuse_masked, refuse_renumbering
-from spinpool.contract.arrays import Floats, Indices
-from spinpool.contract.errors import InvalidRequest
-from spinpool.contract.result import OPEN_STATUSES, Result
-from spinpool.forks import fork_count
-from spinpool.operations import Settings
+from spinpool.model import limits
+from spinpool.model.arguments import Settings
+from spinpool.model.array_like import refuse_masked, refuse_renumbering
+from spinpool.model.arrays import Floats, Indices
+from spinpool.model.errors import InvalidRequest
+from spinpool.model.result import Result
+from spinpool.sdk.client import Client, Job
+from spinpool.sdk.forks import fork_count
+from spinpool.wire.jobs import OPEN_STATUSES
 
 _KEEP_SECONDS = 24 * 3600  # for a sample set that is never looked at
 

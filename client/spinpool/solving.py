@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spinpool.client import Client
-from spinpool.contract.arrays import Spins
-from spinpool.contract.errors import InvalidRequest
-from spinpool.contract.limits import MAX_RESULT_SPINS
-from spinpool.contract.problem import Problem, Vartype
-from spinpool.contract.result import Result
-from spinpool.encoding import problem_terms
+from spinpool.model.arguments import problem_terms
+from spinpool.model.arrays import Spins
+from spinpool.model.errors import InvalidRequest
+from spinpool.model.limits import MAX_RESULT_SPINS
+from spinpool.model.problem import Problem, Vartype
+from spinpool.model.result import Result
+from spinpool.sdk.client import Client
 
 _MOST_EXACT_VARIABLES = 5000  # beyond it, even finding that a graph is too wide takes long
 _COLDEST = 1e12  # beta times the sum of all the biases

@@ -4,12 +4,12 @@ import logging
 import secrets
 from contextlib import suppress
 
-from spinpool.contract.errors import InvalidRequest, JobNotFound, NoWorker, PoolUnavailable
-from spinpool.contract.request import JobRequest
-from spinpool_plan.device import DeviceTiming
-from spinpool_plan.planner import is_quick_to_plan
-from spinpool_server.helpers import Helpers
+from spinpool.model.errors import InvalidRequest, JobNotFound, NoWorker, PoolUnavailable
+from spinpool.model.request import JobRequest
+from spinpool_engine.plan import is_quick_to_plan
+from spinpool_engine.samplers.qpu import DeviceTiming
 from spinpool_server.preparation import decode, digest, prepare, submission_of
+from spinpool_server.subprocesses import Helpers
 from spinpool_store.records import Record, Submission
 from spinpool_store.store import Store
 

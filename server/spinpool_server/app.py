@@ -6,7 +6,7 @@ from importlib.metadata import version
 import uvicorn
 from fastapi import FastAPI
 
-from spinpool_server import openapi, problems
+from spinpool_server import error_replies, openapi
 from spinpool_server.metrics import Measured
 from spinpool_server.routes import jobs, pages, pool, users
 from spinpool_server.sapi.app import create_sapi
@@ -37,7 +37,7 @@ def create_app(service: Service) -> FastAPI:
     for part in (jobs, users, pool, pages):
         app.router.routes += part.router.routes  # include_router adds a layer to every request
     app.mount("/sapi", create_sapi(PoolBackend(service)))
-    problems.add_handlers(app)
+    error_replies.add_handlers(app)
     openapi.add_schemas(app)
     return app
 

@@ -3,8 +3,8 @@
 import hmac
 import time
 
-from spinpool.contract.errors import BadToken, NotAllowed, PoolBusy
-from spinpool.contract.users import ADMIN
+from spinpool.model.errors import BadToken, NotAllowed, PoolBusy
+from spinpool.wire.users import ADMIN
 from spinpool_store.users import UserStore, token_hash
 
 _TRUSTED_SECONDS = 1.0  # how long another server may still take a revoked token

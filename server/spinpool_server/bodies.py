@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager
 
 from fastapi import Request
 
-from spinpool.contract.errors import InvalidRequest, TooLarge
-from spinpool.contract.limits import MAX_BODY_BYTES
-from spinpool_server.helpers import Helpers
+from spinpool.model.errors import InvalidRequest, TooLarge
+from spinpool.model.limits import MAX_BODY_BYTES
 from spinpool_server.holdings import Holdings
+from spinpool_server.subprocesses import Helpers
 
 _WINDOWS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
 

@@ -8,8 +8,9 @@ from typing import Annotated
 import platformdirs
 import typer
 
-from spinpool.console import needs_extra, settings_from_environment, start_logging
-from spinpool.contract.errors import PoolError
+from spinpool.cli.console import settings_from_environment, start_logging
+from spinpool.model.errors import PoolError
+from spinpool.model.extras import needs_extra
 from spinpool_server.listening import DEFAULT_PORT, LOOPBACK, listen
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]

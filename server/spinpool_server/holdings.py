@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from spinpool.contract.errors import PoolBusy
-from spinpool.contract.limits import MAX_BODY_BYTES
+from spinpool.model.errors import PoolBusy
+from spinpool.model.limits import MAX_BODY_BYTES
 
 _SMALL_BYTES = 2**20  # these are not counted, so a user's small calls always get through
 _USER_BYTES = 4 * MAX_BODY_BYTES

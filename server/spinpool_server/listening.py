@@ -3,7 +3,7 @@
 import os
 import socket
 
-from spinpool.contract.errors import PoolError
+from spinpool.model.errors import PoolError
 
 DEFAULT_PORT = 8765
 LOOPBACK = "127.0.0.1"

@@ -9,10 +9,10 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from spinpool.contract.errors import PROBLEM_JSON, ProblemDetails
-from spinpool.contract.limits import MAX_WAIT_SECONDS
-from spinpool.contract.request import JobRequest
-from spinpool.contract.users import NewUser, UserChange
+from spinpool.model.errors import PROBLEM_JSON, ProblemDetails
+from spinpool.model.limits import MAX_WAIT_SECONDS
+from spinpool.model.request import JobRequest
+from spinpool.wire.users import NewUser, UserChange
 
 _REFERENCE = "#/components/schemas/{model}"
 

@@ -7,13 +7,13 @@ from typing import Any
 import orjson
 import pydantic_core
 
-from spinpool.contract import limits
-from spinpool.contract.errors import InvalidRequest, TooLarge
-from spinpool.contract.packing import pack, unpack
-from spinpool.contract.request import JobRequest
-from spinpool_plan.catalog import QPU
-from spinpool_plan.device import DeviceTiming, likely_qpu_seconds
-from spinpool_plan.planner import make_plan
+from spinpool.model import limits
+from spinpool.model.errors import InvalidRequest, TooLarge
+from spinpool.model.request import JobRequest
+from spinpool.wire.packing import pack, unpack
+from spinpool_engine.plan import make_plan
+from spinpool_engine.samplers.qpu import DeviceTiming, likely_qpu_seconds
+from spinpool_engine.samplers.table import QPU
 from spinpool_store.records import Submission
 
 

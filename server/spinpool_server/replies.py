@@ -3,8 +3,8 @@
 import msgpack
 from fastapi import Request, Response
 
-from spinpool.contract.errors import ResultExpired
-from spinpool.contract.packing import MSGPACK, pack
+from spinpool.model.errors import ResultExpired
+from spinpool.wire.packing import MSGPACK, pack
 from spinpool_server.preparation import as_json
 from spinpool_server.service import service_of
 from spinpool_store.records import Record

@@ -5,13 +5,13 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 
-from spinpool.contract.errors import BadToken
+from spinpool.model.errors import BadToken
 from spinpool_server.admission import Admission
 from spinpool_server.auth import Gate, require_admin
 from spinpool_server.bodies import Bodies
-from spinpool_server.helpers import Helpers
 from spinpool_server.metrics import Metrics
 from spinpool_server.settings import ServerSettings
+from spinpool_server.subprocesses import Helpers
 from spinpool_store.jobs import Allowance
 from spinpool_store.store import Store
 

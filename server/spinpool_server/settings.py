@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, ByteSize, DirectoryPath, Field, SecretStr
 from pydantic_settings import BaseSettings
 
-from spinpool.contract.tokens import check_token
+from spinpool.wire.tokens import check_token
 from spinpool_store.connection import StoreSettings
 
 

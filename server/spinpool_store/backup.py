@@ -14,8 +14,8 @@ from typing import Any
 import msgpack
 import redis
 
-from spinpool.atomic import replacing
-from spinpool.contract.errors import PoolError
+from spinpool.files.atomic import replacing
+from spinpool.model.errors import PoolError
 from spinpool_store.checks import FORMAT_VERSION, check_format, check_store
 from spinpool_store.connection import translated_errors
 from spinpool_store.durability import USUAL_POLICY_KEY, Disk

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import redis
 
-from spinpool.contract.errors import PoolError
+from spinpool.model.errors import PoolError
 from spinpool_store.connection import connect, translated_errors
 from spinpool_store.durability import Disk
 

@@ -9,7 +9,7 @@ import redis.asyncio
 from pydantic import SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from spinpool.contract.errors import PoolUnavailable, StoreFull
+from spinpool.model.errors import PoolUnavailable, StoreFull
 
 REPLY_SECONDS = 10
 _WHEN_FULL = "new work is refused until there is room, and nothing stored is lost"

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import redis
 
-from spinpool.contract.errors import PoolError
+from spinpool.model.errors import PoolError
 from spinpool_store.connection import REPLY_SECONDS, connect, translated_errors
 
 # Holds Redis's own `appendfsync` while that is replaced. Whoever wrote it last puts the setting back.

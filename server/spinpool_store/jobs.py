@@ -13,7 +13,7 @@ import redis.asyncio
 from rq.job import Job, JobStatus
 from rq.serializers import JSONSerializer
 
-from spinpool.contract.errors import (
+from spinpool.model.errors import (
     JobNotFound,
     NoWorker,
     PoolBusy,

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from spinpool.contract.errors import PoolError, PoolUnavailable, ProblemDetails
+from spinpool.model.errors import PoolError, PoolUnavailable, ProblemDetails
 from spinpool_store.durability import Disk
 from spinpool_store.scripts import Scripts
 

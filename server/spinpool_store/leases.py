@@ -13,7 +13,7 @@ import psutil
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
-from spinpool.contract.status import WorkerInfo
+from spinpool.wire.status import WorkerInfo
 from spinpool_store.connection import connect, translated_errors
 from spinpool_store.durability import Disk
 from spinpool_store.journal import JobJournal

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import redis.asyncio
 
-from spinpool.contract.result import JobInfo
-from spinpool.contract.status import WorkerInfo
+from spinpool.wire.jobs import JobInfo
+from spinpool.wire.status import WorkerInfo
 from spinpool_store.connection import REPLY_SECONDS, translated_errors
 from spinpool_store.records import Record
 from spinpool_store.scripts import AsyncScripts, pairs

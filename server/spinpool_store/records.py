@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, Self
 
-from spinpool.contract.errors import ProblemDetails
-from spinpool.contract.result import OPEN_STATUSES, JobInfo
+from spinpool.model.errors import ProblemDetails
+from spinpool.wire.jobs import OPEN_STATUSES, JobInfo
 
 
 def _moment(stamp: bytes) -> datetime | None:

@@ -18,7 +18,7 @@ from rq import Queue, SimpleWorker
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
-from spinpool.contract.errors import JobFailed, PoolError, PoolUnavailable
+from spinpool.model.errors import JobFailed, PoolError, PoolUnavailable
 from spinpool_store.connection import translated_errors
 from spinpool_store.leases import LeasedJob, LeaseStore, Outcome, Paused, Wish
 from spinpool_store.scripts import stored_error

@@ -16,7 +16,7 @@ import redis
 import redis.asyncio
 from redis.exceptions import NoScriptError
 
-from spinpool.contract.errors import PoolError
+from spinpool.model.errors import PoolError
 from spinpool_store.connection import REPLY_SECONDS, ended_channel, translated_errors
 
 Word = bytes | str | int | float

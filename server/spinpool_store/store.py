@@ -5,7 +5,7 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from spinpool.contract.errors import PoolUnavailable
+from spinpool.model.errors import PoolUnavailable
 from spinpool_store.connection import connect_async
 from spinpool_store.durability import AsyncDisk
 from spinpool_store.endings import Endings

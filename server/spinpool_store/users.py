@@ -7,8 +7,8 @@ from datetime import date, timedelta
 from itertools import chain
 from typing import Any
 
-from spinpool.contract.errors import NotAllowed, UserExists, UserNotFound
-from spinpool.contract.users import ADMIN, Account, Credentials, NewUser, Spending, UserChange
+from spinpool.model.errors import NotAllowed, UserExists, UserNotFound
+from spinpool.wire.users import ADMIN, Account, Credentials, NewUser, Spending, UserChange
 from spinpool_store.durability import AsyncDisk
 from spinpool_store.scripts import AsyncScripts, pairs
 

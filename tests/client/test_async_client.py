@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import spinpool
-from spinpool import operations
-from spinpool.encoding import problem_terms
+from spinpool.model.arguments import problem_terms
+from spinpool.sdk import operations
 from tests.support.pools import CHAIN, lasting, wait_until
 
 

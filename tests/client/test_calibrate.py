@@ -6,17 +6,17 @@ from matplotlib.image import imread
 
 from spinpool.calibration import measure
 from spinpool.learn import with_settings
-from tests.support import in_process
 from tests.support.pools import run_command
+from tests.support.seeded import engine
 
 
 def emulator(warp):
-    return with_settings(in_process, sampler="emulator", options={"warp": warp})
+    return with_settings(engine, sampler="emulator", options={"warp": warp})
 
 
 @pytest.mark.parametrize("sampler", ["exact", "gibbs"])
 def test_a_true_sampler_shows_only_sampling_noise(sampler):
-    found = measure(with_settings(in_process, sampler=sampler))
+    found = measure(with_settings(engine, sampler=sampler))
     assert found.effective_beta == pytest.approx(1, abs=0.01)
     assert found.distance == pytest.approx(found.sampling_distance, rel=0.05)
     assert found.rms_offset == pytest.approx(found.offset_error, rel=0.3)

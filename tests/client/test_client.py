@@ -9,16 +9,16 @@ import psutil
 import pytest
 
 import spinpool
-from tests.support import in_process
 from tests.support.laws import machine_law
 from tests.support.pools import CHAIN, Up, is_gone, lasting, wait_until
+from tests.support.seeded import engine
 
 
 def test_numpy_in_and_out(pool):
     h = np.random.default_rng(0).normal(size=(2, 5, 3)).astype(np.float32)
     result = pool.sample(h, np.array(CHAIN["edges"], np.uint8), CHAIN["J"], num_reads=np.int16(7), seed=3)
     assert (result.samples.shape, result.samples.dtype, result.log_z.shape) == ((2, 5, 7, 3), np.int8, (2, 5))
-    here = in_process.sample(h, CHAIN["edges"], CHAIN["J"], num_reads=7, seed=3)
+    here = engine.sample(h, CHAIN["edges"], CHAIN["J"], num_reads=7, seed=3)
     assert np.array_equal(result.samples, here.samples)
     assert isinstance(pool.sample([0.5]).log_z, float)
 

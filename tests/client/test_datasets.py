@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from spinpool import InvalidRequest
-from spinpool.datasets import read_data, read_edges, tables
+from spinpool.files.datasets import read_data, read_edges, tables
 from tests.support.files import saved
 
 ROWS = [[0, 1, 1, 0], [1, 0, 0, 1], [1, 1, 0, 0]]

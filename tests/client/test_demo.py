@@ -6,8 +6,8 @@ from matplotlib.image import imread
 
 from spinpool.demo import digits
 from spinpool.learn import corruption
-from tests.support import in_process
 from tests.support.pools import run_command
+from tests.support.seeded import engine
 
 
 def test_the_demo_beats_its_baselines_and_saves_the_machine_that_did(tmp_path):
@@ -23,7 +23,7 @@ def test_the_demo_beats_its_baselines_and_saves_the_machine_that_did(tmp_path):
     W, U, L = saved["W"], saved["U"], saved["L"]
     edges = np.argwhere(np.triu(U + U.T, 1))
     fields = corruption.flip(np.random.default_rng(9), clean) @ W + np.diag(U)
-    drawn = in_process.sample(-fields, edges, -(U + U.T)[*edges.T], vartype="BINARY", num_reads=1)
+    drawn = engine.sample(-fields, edges, -(U + U.T)[*edges.T], vartype="BINARY", num_reads=1)
     restored = 1 / (1 + np.exp(-(drawn.samples[:, 0] @ W.T + np.diag(L))))
     assert (len(edges), saved["format_version"]) == (127, 1)
     assert ((restored - clean) ** 2).mean() == pytest.approx(report["test_error"], abs=0.002)

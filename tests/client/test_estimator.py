@@ -10,8 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from spinpool import estimator
-from spinpool.contract.errors import QuotaExceeded
 from spinpool.estimator import BoltzmannEstimator
+from spinpool.model.errors import QuotaExceeded
 from tests.support.laws import all_states, machine_law
 
 IMAGES, LABELS = load_digits(return_X_y=True)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import spinpool
-from tests.support import in_process
 from tests.support.laws import law
+from tests.support.seeded import engine
 
 READS = 20_000
 
@@ -75,8 +75,7 @@ def test_beta_is_not_off_by_a_factor_of_two(sample):
 @pytest.mark.parametrize("seed", [0, 2**31, 2**32])
 def test_a_seed_gives_the_same_distinct_reads_in_two_processes(pool, seed):
     there, here = (
-        each.sample(np.zeros(20), sampler="neal", num_reads=5, seed=seed).samples
-        for each in (pool, in_process)
+        each.sample(np.zeros(20), sampler="neal", num_reads=5, seed=seed).samples for each in (pool, engine)
     )
     assert np.array_equal(there, here) and len(np.unique(there, axis=0)) == 5
 

@@ -28,7 +28,7 @@ def test_examples_run(page, tmp_path, pool):
     scripts = tmp_path / "bin"
     scripts.mkdir()
     for name, call in {
-        "spinpool": "spinpool.cli import main",
+        "spinpool": "spinpool.cli.main import main",
         "dwave": "dwave.cloud.cli import cli as main",
     }.items():
         (scripts / name).write_text(f"#!{sys.executable}\nfrom {call}\nmain()\n")

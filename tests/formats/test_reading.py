@@ -12,8 +12,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spinpool import InvalidRequest, TooLarge, formats, text
-from spinpool.formats.lines import SkippedLine
+from spinpool import InvalidRequest, TooLarge
+from spinpool.files import problems as formats
+from spinpool.files import text
+from spinpool.files.problems.lines import SkippedLine
 from tests.support.files import KINDS, ROW_KINDS, SMALL, saved, written
 
 BIASES = st.floats(-20, 20)

@@ -10,7 +10,7 @@ from scipy.stats import beta
 
 from spinpool import InvalidRequest, graphs
 from spinpool.learn import Meter, bbvi, ising_bbvi, with_settings
-from tests.support import in_process
+from tests.support.seeded import engine
 
 
 @pytest.mark.parametrize(("heads", "tosses"), [(0, 20), (14, 20), (700, 1000)])
@@ -61,10 +61,10 @@ def test_bad_input_is_named(log_joint, bounds, error, cause):
 
 def test_a_chain_is_recovered_from_samples_alone_and_not_from_those_of_a_wrong_temperature():
     truth, edges = np.random.default_rng(0).uniform(-0.7, 0.7, 31), graphs.chain(16)
-    observed = in_process.sample(truth[:16], edges, truth[16:], num_reads=2000).samples
-    meter = Meter(in_process)
+    observed = engine.sample(truth[:16], edges, truth[16:], num_reads=2000).samples
+    meter = Meter(engine)
     right, wrong = (
-        ising_bbvi.fit(pool, observed, edges, seed=0) for pool in (meter, with_settings(in_process, beta=1.5))
+        ising_bbvi.fit(pool, observed, edges, seed=0) for pool in (meter, with_settings(engine, beta=1.5))
     )
     assert np.sqrt(np.mean((right.mean - truth) ** 2)) <= 0.06 < np.sqrt(np.mean((wrong.mean - truth) ** 2))
     assert meter.usage.calls == 500
@@ -72,7 +72,7 @@ def test_a_chain_is_recovered_from_samples_alone_and_not_from_those_of_a_wrong_t
 
 def test_observations_must_be_spins():
     with pytest.raises(InvalidRequest, match=r"observed\[0\]\[1\]: must be -1 or \+1"):
-        ising_bbvi.fit(in_process, [[1, 0], [1, 1]], [[0, 1]])
+        ising_bbvi.fit(engine, [[1, 0], [1, 1]], [[0, 1]])
 
 
 def test_the_qubit_example_finds_its_angles():

@@ -7,8 +7,8 @@ import pytest
 
 from spinpool import graphs
 from spinpool.learn import train, with_settings
-from spinpool.learn.effort import CHECK_EVERY, Paced
-from tests.support import in_process
+from spinpool.learn.trainers.pacing import CHECK_EVERY, Paced
+from tests.support.seeded import engine
 
 DATA = np.random.default_rng(0).integers(2, size=(40, 12))
 TORUS = graphs.torus(6)
@@ -21,7 +21,7 @@ DEVICES = [
 
 def recorded(log):
     def sample(*terms, **settings):
-        result = in_process.sample(*terms, **settings)
+        result = engine.sample(*terms, **settings)
         log.append(result.diagnostics)
         return result
 
@@ -30,7 +30,7 @@ def recorded(log):
 
 def magnetisations(device, steps):
     """Of a ferromagnet on 0/1 units, for each step's coupling and field as they would be on spins."""
-    pool, effort, found = with_settings(in_process, beta=2, **device), {}, []
+    pool, effort, found = with_settings(engine, beta=2, **device), {}, []
     for step, (J, h) in enumerate(steps):
         paced = Paced(pool, effort, step)
         terms = np.full((200, 36), 2 * h - 8 * J), TORUS, np.full(len(TORUS), 4 * J)

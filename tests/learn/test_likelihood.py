@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 from spinpool import InvalidRequest, graphs
-from spinpool.learn import BoltzmannMachine, CentredMachine, annealing, log_likelihood, log_partition, train
-from spinpool.learn.annealing import annealed_log_z
-from spinpool.learn.machine import no_edges
-from tests.support import in_process
+from spinpool.learn import BoltzmannMachine, CentredMachine, log_likelihood, log_partition, train
+from spinpool.learn.models import ais as annealing
+from spinpool.learn.models.ais import annealed_log_z
+from spinpool.learn.models.machine import no_edges
 from tests.support.laws import all_states, machine_law
 from tests.support.machines import random_model
+from tests.support.seeded import engine
 from tests.support.solved import by_counts
 
 
@@ -18,7 +19,7 @@ from tests.support.solved import by_counts
 def test_a_small_machines_likelihood_is_exact(shape, coupled):
     machine = random_model(*shape, coupled).machine()
     exact = machine_law(machine.W, machine.U, machine.L).probabilities.reshape(2 ** shape[0], -1).sum(axis=1)
-    found = log_likelihood(in_process, machine, all_states(shape[0], "BINARY"))
+    found = log_likelihood(engine, machine, all_states(shape[0], "BINARY"))
     assert found.error == 0
     assert np.exp(found.values) == pytest.approx(exact)
 
@@ -26,9 +27,7 @@ def test_a_small_machines_likelihood_is_exact(shape, coupled):
 @pytest.mark.parametrize("coupled", ["", "hidden visible"])
 def test_annealing_is_within_its_error_bar_and_tells_a_colder_machine_apart(coupled):
     machine = random_model(30, 10, coupled).machine()
-    exact, colder = (
-        log_partition(in_process, m).value for m in (machine, replace(machine, W=1.02 * machine.W))
-    )
+    exact, colder = (log_partition(engine, m).value for m in (machine, replace(machine, W=1.02 * machine.W)))
     found = [annealed_log_z(np.random.default_rng(seed), machine, np.full(30, 0.5)) for seed in range(8)]
     scores = np.array([(each.value - exact) / each.error for each in found])
     assert 0.3 < np.sqrt(np.mean(scores**2)) < 2
@@ -47,14 +46,14 @@ def two_basins(visible_bias):
 @pytest.mark.parametrize("rates", [0.01, 0.99])
 def test_annealing_counts_a_basin_that_it_did_not_start_near(visible_bias, rates):
     machine, exact = two_basins(visible_bias)
-    found = log_partition(in_process, machine, rates=rates, seed=0)
+    found = log_partition(engine, machine, rates=rates, seed=0)
     assert abs(found.value - exact) < 4 * found.error < 1
 
 
 def test_without_the_search_it_would_not(monkeypatch):
     monkeypatch.setattr(annealing, "find_basins", lambda *_: (np.zeros((1, 128)), np.array([-1e9])))
     machine, exact = two_basins(21.2)
-    found = log_partition(in_process, machine, rates=0.01, seed=0)
+    found = log_partition(engine, machine, rates=0.01, seed=0)
     assert exact - found.value > 10 * found.error
 
 
@@ -64,7 +63,7 @@ def test_a_large_machine_on_a_wide_graph_has_an_estimate():
     start = CentredMachine.random(np.random.default_rng(0), data, 30, everywhere).machine()
     machine = replace(start, W=0 * start.W, couplings=np.full(len(everywhere), -0.05))
     independent = data @ machine.visible_bias - np.logaddexp(0, machine.visible_bias).sum()
-    found = log_likelihood(in_process, machine, data, seed=0)
+    found = log_likelihood(engine, machine, data, seed=0)
     assert 0 < found.error < 0.2
     assert abs(found.mean - independent.mean()) < 4 * found.error
 
@@ -74,10 +73,10 @@ def test_an_autoencoder_has_none():
         np.random.default_rng(0), [[0, 1]], 2, graphs.chain(2), separate_decoder=True
     )
     with pytest.raises(InvalidRequest, match="autoencoder"):
-        log_likelihood(in_process, model.machine(), [[0, 1]])
+        log_likelihood(engine, model.machine(), [[0, 1]])
 
 
 def test_pcd_comes_near_the_best_likelihood_of_bars_and_stripes():
     patterns = [[0, 0, 0, 0], [1, 1, 1, 1]] * 2 + [[1, 1, 0, 0], [0, 0, 1, 1], [1, 0, 1, 0], [0, 1, 0, 1]]
-    model = train(in_process, patterns, method="pcd", units=8, validation=0).model
-    assert -1.9 < log_likelihood(in_process, model, patterns).mean <= -1.732867951
+    model = train(engine, patterns, method="pcd", units=8, validation=0).model
+    assert -1.9 < log_likelihood(engine, model, patterns).mean <= -1.732867951

@@ -10,9 +10,9 @@ from spinpool.learn import (
     load_model,
     reconstruction_error,
 )
-from tests.support import in_process
 from tests.support.laws import Law, all_states, machine_law
 from tests.support.machines import random_model
+from tests.support.seeded import engine
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def model():
 
 def test_hidden_units_follow_the_machines_law(model):
     machine, visible = model.machine(), [1, 0, 1]
-    drawn = machine.sample_hidden(in_process, [visible], num_reads=20_000, seed=0)[0]
+    drawn = machine.sample_hidden(engine, [visible], num_reads=20_000, seed=0)[0]
     assert machine_law(machine.W, machine.U, machine.L, visible).fits(drawn)
     assert not machine_law(machine.W, np.diag(machine.hidden_bias), machine.L, visible).fits(drawn)
 
@@ -46,15 +46,13 @@ def test_folding_the_centring_in_keeps_the_law_and_can_be_undone():
 def test_joint_samples_and_completions_follow_the_law(beta):
     machine = random_model(3, 3, "hidden visible").machine()
     law = machine_law(machine.W, machine.U, machine.L)
-    assert law.fits(np.hstack(machine.sample(in_process, num_reads=20_000, beta=beta))) == (beta == 1)
+    assert law.fits(np.hstack(machine.sample(engine, num_reads=20_000, beta=beta))) == (beta == 1)
 
     rows, known = (
         [[1, np.nan, np.nan], [np.nan, np.nan, 0], [1, 1, 0], [0, 0, 0]],
         [[1, 0, 0], [0, 0, 1], [1, 1, 1], [0, 0, 0]],
     )
-    first, second, whole, free = machine.complete(
-        in_process, rows, known, num_reads=50_000, seed=0, beta=beta
-    )
+    first, second, whole, free = machine.complete(engine, rows, known, num_reads=50_000, seed=0, beta=beta)
     marginal = law.probabilities.reshape(2, 2, 2, -1).sum(axis=-1)
     assert first[:, 0].all() and not second[:, 2].any() and (whole == [1, 1, 0]).all()
     for drawn, chances in ((first[:, 1:], marginal[1]), (second[:, :2], marginal[..., 0]), (free, marginal)):
@@ -66,7 +64,7 @@ def test_reconstruction_allows_for_visible_couplings():
     machine, corrupted = random_model(3, 2, "visible").machine(), [1, 0, 0]
     joint = machine_law(machine.W, machine.U, machine.L).probabilities.reshape(8, 4)
     exact = all_states(3, "BINARY").T @ (joint / joint.sum(axis=0)) @ (joint[4] / joint[4].sum())
-    found = machine.reconstruct(in_process, [corrupted], num_reads=20_000, seed=0)[0]
+    found = machine.reconstruct(engine, [corrupted], num_reads=20_000, seed=0)[0]
     assert found == pytest.approx(exact, abs=0.006)
 
 
@@ -76,7 +74,7 @@ def test_reconstruction_error_matches_its_exact_value(model):
     restored = 1 / (1 + np.exp(-(hidden.states @ machine.W.T + machine.visible_bias)))
     exact = hidden.probabilities @ ((restored - clean) ** 2).mean(axis=1)
     rows = [np.tile(row, (70_000, 1)) for row in (clean, corrupted)]
-    assert reconstruction_error(in_process, machine, *rows, seed=0) == pytest.approx(exact, abs=0.002)
+    assert reconstruction_error(engine, machine, *rows, seed=0) == pytest.approx(exact, abs=0.002)
 
 
 @pytest.mark.parametrize("separate_decoder", [False, True])

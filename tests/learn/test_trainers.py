@@ -6,21 +6,21 @@ import pytest
 
 from spinpool import InvalidRequest
 from spinpool.learn import field_spsa, log_likelihood, train, with_settings
-from tests.support import in_process
 from tests.support.laws import Law, all_states
 from tests.support.machines import TRAIN, digits_error, random_model
+from tests.support.seeded import engine
 
 JOBS_A_STEP = {"field-spsa": 1, "spsa": 1, "bbvi": 1, "cd": 2, "pcd": 1}
 
 
 @cache
 def by_cd():
-    return train(in_process, TRAIN, method="cd").model
+    return train(engine, TRAIN, method="cd").model
 
 
 @cache
 def rough_start():
-    return train(in_process, TRAIN, method="cd", units=16, hidden="none", steps=20).model
+    return train(engine, TRAIN, method="cd", units=16, hidden="none", steps=20).model
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def rough_start():
 )
 def test_field_spsa_reaches_its_figures(recipe, denoise, blackout):
     for task, limit in {"denoise": denoise, "blackout": blackout}.items():
-        assert digits_error(train(in_process, TRAIN, task=task, **recipe).model, task) <= limit
+        assert digits_error(train(engine, TRAIN, task=task, **recipe).model, task) <= limit
 
 
 def test_cd_reaches_its_figures():
@@ -44,18 +44,18 @@ def test_cd_reaches_its_figures():
 
 @pytest.mark.parametrize("method", ["spsa", "bbvi"])
 def test_a_pure_black_box_method_improves_on_cd(method):
-    run = train(in_process, TRAIN, method=method, task="blackout", start=by_cd())
+    run = train(engine, TRAIN, method=method, task="blackout", start=by_cd())
     assert digits_error(run.model, "blackout") <= 0.097
 
 
 def test_field_spsa_learns_nothing_from_a_sampler_that_ignores_its_input():
-    deaf = SimpleNamespace(sample=lambda h, *rest, **settings: in_process.sample(0 * h, *rest, **settings))
+    deaf = SimpleNamespace(sample=lambda h, *rest, **settings: engine.sample(0 * h, *rest, **settings))
     assert digits_error(train(deaf, TRAIN, steps=200).model, pool=deaf) > 0.12
 
 
 def test_training_through_a_warp_wins_back_most_of_its_cost():
-    device = with_settings(in_process, sampler="emulator")
-    ideal, through = (train(pool, TRAIN, separate_decoder=True).model for pool in (in_process, device))
+    device = with_settings(engine, sampler="emulator")
+    ideal, through = (train(pool, TRAIN, separate_decoder=True).model for pool in (engine, device))
     harmed = digits_error(ideal, pool=device)
     assert harmed - digits_error(through, pool=device) >= 0.75 * (harmed - digits_error(ideal)) > 0.001
 
@@ -68,8 +68,8 @@ def test_likelihood_trainers_learn_couplings_that_one_hidden_unit_cannot_stand_i
     best = np.log(law.probabilities[law.index(data)]).mean()
     coupled, plain = (
         log_likelihood(
-            in_process,
-            train(in_process, data, method=method, units=1, visible=graph, steps=600, rate=0.05).model,
+            engine,
+            train(engine, data, method=method, units=1, visible=graph, steps=600, rate=0.05).model,
             data,
         ).mean
         for graph in ("chain", "none")
@@ -101,7 +101,7 @@ def test_the_gradient_through_coupled_visible_units_is_that_of_the_exact_error()
         / 2e-5
     )
     rows = np.tile(hidden, (2, 5000, 1)), np.tile(target, (5000, 1))
-    found = field_spsa._coupled(np.random.default_rng(0), in_process, model, model.machine(), *rows)
+    found = field_spsa._coupled(np.random.default_rng(0), engine, model, model.machine(), *rows)
     assert found.by_field.mean(axis=(0, 1)) == pytest.approx(exact.visible_bias, abs=0.01)
     assert found.by_coupling == pytest.approx(exact.visible_couplings, abs=0.01)
     assert np.abs(exact.visible_couplings).max() > 0.04
@@ -118,7 +118,7 @@ def test_the_jobs_of_a_step_and_that_a_seed_repeats_a_run_on_any_pool(pool, meth
         "batch": 8,
         "validation": 0,
     }
-    there, here = (train(each, TRAIN, start=rough_start(), **recipe) for each in (pool, in_process))
+    there, here = (train(each, TRAIN, start=rough_start(), **recipe) for each in (pool, engine))
     assert np.array_equal(there.state.model.theta, here.state.model.theta)
     more = visible != "none"
     assert there.usage.calls == 3 * (JOBS_A_STEP[method] + more) + 1 + more  # and the examples at the end
@@ -128,7 +128,7 @@ def test_the_jobs_of_a_step_and_that_a_seed_repeats_a_run_on_any_pool(pool, meth
 @pytest.mark.parametrize("sampler", ["chain", "exact", "gibbs", "tempering", "neal", "anneal", "emulator"])
 def test_every_trainer_works_on_every_sampler(method, sampler):
     recipe = {"method": method, "hidden": "chain", "steps": 3, "batch": 4, "validation": 0}
-    run = train(in_process, TRAIN, start=rough_start(), sampler=sampler, **recipe)
+    run = train(engine, TRAIN, start=rough_start(), sampler=sampler, **recipe)
     assert run.ending == "finished" and run.model.couplings.any()
 
 
@@ -145,4 +145,4 @@ def test_every_trainer_works_on_every_sampler(method, sampler):
 )
 def test_a_bad_recipe_is_named(recipe, cause):
     with pytest.raises(InvalidRequest, match=cause):
-        train(in_process, TRAIN, **recipe)
+        train(engine, TRAIN, **recipe)

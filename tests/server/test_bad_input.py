@@ -6,7 +6,7 @@ import zlib
 
 import pytest
 
-from spinpool.contract.limits import MAX_BODY_BYTES
+from spinpool.model.limits import MAX_BODY_BYTES
 from tests.support.pools import CHAIN
 
 NAN, INF = float("nan"), float("inf")

@@ -9,7 +9,7 @@ import httpx
 import numpy as np
 import pytest
 
-from spinpool_plan.catalog import SAMPLERS
+from spinpool_engine.samplers.table import SAMPLERS
 from tests.support.laws import law, machine_law
 from tests.support.pools import CHAIN, Parts, lasting, wait_until
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 import spinpool
-from spinpool.contract.announcement import known_pools
+from spinpool.wire.announcement import known_pools
 from tests.support.pools import CHAIN, Up, is_gone, is_healthy, lasting, run_command, wait_until
 
 

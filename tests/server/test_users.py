@@ -11,7 +11,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import spinpool
-from spinpool.contract.spreadsheet import write_csv
+from spinpool.files.spreadsheet import write_csv
 from tests.support.pools import (
     CHAIN,
     TOKEN,

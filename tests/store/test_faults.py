@@ -10,9 +10,9 @@ import pytest
 
 import spinpool
 from spinpool_store.leases import LeaseStore, Outcome
-from tests.support import in_process
 from tests.support.crashes import crash_run
 from tests.support.pools import CHAIN, Parts, lasting, run_command, wait_until
+from tests.support.seeded import engine
 
 
 def idle_worker(parts, name="idle"):
@@ -34,7 +34,7 @@ def test_a_killed_workers_job_runs_again_with_the_same_samples(parts):
     parts.wait_for(job, "running")
     parts.kill(worker)
     parts.start_worker()
-    assert np.array_equal(job.result(60).samples, in_process.sample(**lasting(2)).samples)
+    assert np.array_equal(job.result(60).samples, engine.sample(**lasting(2)).samples)
     assert (parts.client.jobs()[0].attempts, parts.billed_jobs()) == (2, 1)
 
 
@@ -136,9 +136,9 @@ def test_a_paused_job_is_not_blamed_for_its_workers_deaths(parts):
 def test_a_hung_job_fails_and_its_worker_exits():
     program = """
 import time
-from spinpool import cli
+from spinpool.cli import main as cli
 from spinpool_store import rq_worker
-from spinpool_worker.samplers.chain import ChainRun
+from spinpool_engine.samplers.chain import ChainRun
 rq_worker.HUNG_SECONDS, ChainRun.slices = 1, lambda self: time.sleep(600)
 cli.main()
 """

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from spinpool_store.scripts import _load
-from tests.support import in_process
 from tests.support.pools import CHAIN, Parts, lasting, new_user, wait_until
+from tests.support.seeded import engine
 
 
 @pytest.fixture
@@ -45,9 +45,7 @@ def test_short_calls_pass_long_jobs(busy, same_user):
 def test_taking_turns_changes_no_result_and_no_time_limit(busy):
     with new_user(busy.client) as other:
         endless = other.submit(**lasting(600))
-        assert np.array_equal(
-            busy.client.sample(**lasting(1)).samples, in_process.sample(**lasting(1)).samples
-        )
+        assert np.array_equal(busy.client.sample(**lasting(1)).samples, engine.sample(**lasting(1)).samples)
         timed = busy.client.sample(**CHAIN, sampler="anneal", options={"time_limit": 1})
         assert timed.timing["running"] >= 1 and endless.status() == "running"
 

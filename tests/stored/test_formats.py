@@ -9,9 +9,9 @@ import pytest
 import spinpool
 from spinpool import learn
 from spinpool_store.backup import restore
-from tests.support import in_process
 from tests.support.laws import energy
 from tests.support.pools import CHAIN
+from tests.support.seeded import engine
 
 HERE = Path(__file__).parent
 TOKEN_IN_THE_BACKUP = "spinpool_5870ff7605e43d36a7a8c7406173f15c95d7471d3965c03a"
@@ -31,7 +31,7 @@ def test_a_pool(parts):
 def test_a_checkpoint_and_its_model(tmp_path):
     settings = {"units": 2, "steps": 6, "batch": 4, "checks": 2, "data": np.eye(4)[np.arange(20) % 4]}
     settings["checkpoint"] = shutil.copy(HERE / "checkpoint-1.npz", tmp_path)
-    as_saved = learn.train(in_process, budget=learn.Budget(calls=0), **settings)
+    as_saved = learn.train(engine, budget=learn.Budget(calls=0), **settings)
     assert pytest.approx(learn.load_model(HERE / "model-1.npz").W) == as_saved.model.W
-    run = learn.train(in_process, **settings)
+    run = learn.train(engine, **settings)
     assert (run.resumed_from, len(run.losses)) == (2, 6)

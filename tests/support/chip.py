@@ -15,12 +15,12 @@ from scipy.sparse.csgraph import connected_components
 
 from spinpool import BadToken, InvalidRequest, PoolBusy
 from spinpool_server.bodies import Bodies
-from spinpool_server.helpers import Helpers
 from spinpool_server.listening import LOOPBACK, listen
 from spinpool_server.sapi.app import Status, create_sapi
 from spinpool_server.sapi.wire import Identity, Solver, decode_problem, encode_answer
-from tests.support import in_process
+from spinpool_server.subprocesses import Helpers
 from tests.support.pools import Parts
+from tests.support.seeded import engine
 
 TOKEN = "DEV-not-a-real-token"
 BETA = 6.0
@@ -96,7 +96,7 @@ class Chip:
         for part in range(count):
             inside = part_of == part
             terms = h[inside], (inside.cumsum() - 1)[edges[inside[edges[:, 0]]]], J[inside[edges[:, 0]]]
-            drawn = in_process.sample(
+            drawn = engine.sample(
                 *terms, beta=BETA, num_reads=reads, seed=len(self.submissions) * 10_000 + part
             )
             samples[:, inside], energies = drawn.samples, energies + drawn.energies

@@ -11,8 +11,8 @@ from itertools import count
 import numpy as np
 
 import spinpool
-from tests.support import in_process
 from tests.support.pools import SPINPOOL, Parts, new_user
+from tests.support.seeded import engine
 
 _CLIENTS, _USERS = 12, 3
 _ROUND = ["worker", "worker", "server", "store", "worker", "all"]
@@ -79,8 +79,7 @@ def crash_run(jobs, kills, seed):
             client.result()
         results = {number: samples for number, samples in outcomes.items() if samples is not None}
         wrong = sum(
-            not np.array_equal(samples, in_process.sample(**_job(n)).samples)
-            for n, samples in results.items()
+            not np.array_equal(samples, engine.sample(**_job(n)).samples) for n, samples in results.items()
         )
         reruns = sum(
             int(parts.redis.hget(key, "attempts")) > 1

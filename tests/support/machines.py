@@ -5,8 +5,8 @@ import numpy as np
 from spinpool import graphs
 from spinpool.demo import digits
 from spinpool.learn import CentredMachine, reconstruction_error
-from spinpool.learn.recipe import CORRUPTIONS
-from tests.support import in_process
+from spinpool.learn.runs.recipe import CORRUPTIONS
+from tests.support.seeded import engine
 
 TRAIN, TEST = digits.load()
 
@@ -22,7 +22,7 @@ def random_model(seen, hidden, coupled="hidden", **more):
     return start.at(rng.normal(size=len(start.theta)))
 
 
-def digits_error(model, task="denoise", pool=in_process, copies=20):
+def digits_error(model, task="denoise", pool=engine, copies=20):
     clean = np.tile(TEST, (copies, 1))
     return reconstruction_error(
         pool, model, clean, CORRUPTIONS[task](np.random.default_rng(1), clean), seed=0

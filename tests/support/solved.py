@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 from scipy.special import expit, gammaln, logsumexp, softmax
 
-from tests.support.in_process import sample
+from tests.support.seeded import sample
 
 FALSE_ALARM = 1e-6  # for a job
 

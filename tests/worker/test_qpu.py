@@ -11,11 +11,11 @@ import spinpool
 from spinpool import graphs
 from spinpool.calibration import measure
 from spinpool.learn import train, with_settings
-from tests.support import in_process
 from tests.support.chip import BETA, CHIPS, MICROSECONDS_A_READ, lab
 from tests.support.laws import is_measurably_wrong, law
 from tests.support.pools import CHAIN, new_user, run_command, wait_until
 from tests.support.problems import complete, spin_glass
+from tests.support.seeded import engine
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +48,7 @@ def test_marginals_come_back_right_through_embedding_packing_and_scaling(qpu, ed
     assert result.diagnostics["effective_beta"] == pytest.approx(0.7, rel=0.03)
     for problem, samples in zip(problems, result.samples, strict=True):
         for beta in (0.7, 0.9):
-            truth = in_process.sample(**problem, beta=beta, num_reads=1, options={"marginals": True})
+            truth = engine.sample(**problem, beta=beta, num_reads=1, options={"marginals": True})
             assert is_measurably_wrong(samples, problem, truth) == (beta != 0.7)
 
 
@@ -266,7 +266,7 @@ def test_a_native_job_that_cannot_run_costs_and_holds_nothing(qpu, parameters):
 @pytest.mark.parametrize("method", ["field-spsa", "spsa", "bbvi", "cd", "pcd"])
 def test_every_trainer_works_on_the_qpu_and_counts_its_time(qpu, method):
     data, before = np.eye(4), qpu_seconds(qpu)
-    start = train(in_process, data, units=4, steps=1).model
+    start = train(engine, data, units=4, steps=1).model
     run = train(qpu.client, data, start=start, method=method, sampler="qpu", steps=2, batch=2)
     assert run.ending == "finished" and run.usage.qpu_seconds == pytest.approx(qpu_seconds(qpu) - before)
     assert run.usage.qpu_seconds > 0

@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from spinpool.console import needs_extra, settings_from_environment, start_logging
-from spinpool.contract.errors import NoWorker
+from spinpool.cli.console import settings_from_environment, start_logging
+from spinpool.model.errors import NoWorker
+from spinpool.model.extras import needs_extra
 
 
 def worker(

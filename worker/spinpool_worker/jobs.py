@@ -2,11 +2,11 @@
 
 from rq import get_current_job
 
-from spinpool.contract.packing import pack, unpack
-from spinpool.contract.request import JobRequest
-from spinpool_plan.planner import make_plan
+from spinpool.model.request import JobRequest
+from spinpool.wire.packing import pack, unpack
+from spinpool_engine.plan import make_plan
+from spinpool_engine.work import work
 from spinpool_store.leases import Lease, LeasedJob, Work
-from spinpool_worker.samplers import work
 
 
 def _work_on(lease: Lease) -> Work:

@@ -7,15 +7,15 @@ import uuid
 import numpy as np
 
 from spinpool import graphs
-from spinpool.console import needs_extra
-from spinpool.contract.request import JobRequest
-from spinpool_plan.catalog import CPU, QPU, SAMPLERS
-from spinpool_plan.planner import make_plan
+from spinpool.model.extras import needs_extra
+from spinpool.model.request import JobRequest
+from spinpool_engine import threads
+from spinpool_engine.plan import make_plan
+from spinpool_engine.samplers.table import CPU, QPU, SAMPLERS
+from spinpool_engine.work import run_to_end
 from spinpool_store.checks import check_store
 from spinpool_store.leases import LeaseStore
 from spinpool_store.rq_worker import LeasedWorker
-from spinpool_worker import samplers
-from spinpool_worker.samplers import threads
 from spinpool_worker.settings import WorkerSettings
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ def _warm_up() -> None:
     jobs += [{"sampler": name, "problem": stuck} for name in ("gibbs", "neal")]
     random.shuffle(jobs)  # workers that start together fill different parts of the cache
     for job in jobs:
-        samplers.run_to_end(make_plan(JobRequest.parse(job | {"seed": 0})))
+        run_to_end(make_plan(JobRequest.parse(job | {"seed": 0})))
 
 
 def serve(settings: WorkerSettings, qpu: bool) -> bool:
@@ -49,7 +49,7 @@ def serve(settings: WorkerSettings, qpu: bool) -> bool:
     store = LeaseStore(url, uuid.uuid4().hex, worker_class, _served_by(worker_class))
     if qpu:
         with needs_extra("qpu"):
-            from spinpool_worker.samplers.qpu import device
+            from spinpool_worker.qpu import device
         device.current = device.Device(settings.qpu_beta)
     elif settings.warm_up:
         _warm_up()

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from spinpool import graphs
-from spinpool.contract.arrays import Floats
 from spinpool.learn.sampling import Sampler, next_seed
+from spinpool.model.arrays import Floats
 
 _CELLS, _CELL_SIZE = 16, 8
 _CELL_EDGES = graphs.chimera(1)

@@ -4,8 +4,8 @@ import numpy as np
 from sklearn.datasets import load_digits
 from sklearn.neural_network import BernoulliRBM
 
-from spinpool.contract.arrays import Floats
-from spinpool.learn.layer import sigmoid
+from spinpool.learn.models.layer import sigmoid
+from spinpool.model.arrays import Floats
 
 _TRAINING_IMAGES = 1500
 

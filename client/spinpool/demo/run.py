@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from spinpool import pictures
-from spinpool.console import progress_bar
+from spinpool.cli.console import progress_bar
 from spinpool.demo import digits
+from spinpool.files import pictures
 from spinpool.learn import CentredMachine, corruption, field_spsa, reconstruction_error, with_settings
-from spinpool.temporary import local
+from spinpool.sdk.local import local
 
 _HIDDEN_UNITS = 128
 _BATCH = 256

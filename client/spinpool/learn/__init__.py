@@ -4,15 +4,16 @@
 with the random generator passed in, for loops of your own.
 """
 
-from spinpool.learn import bbvi, cd, corruption, field_spsa, ising_bbvi, machine_bbvi, pcd, plain_spsa, spsa
-from spinpool.learn.centred import CentredMachine
-from spinpool.learn.likelihood import log_likelihood, log_partition
-from spinpool.learn.machine import Autoencoder, BoltzmannMachine, load_model
-from spinpool.learn.meter import Budget, Meter
-from spinpool.learn.objectives import reconstruction_error
-from spinpool.learn.recipe import Recipe
+from spinpool.learn.black_box import bbvi, ising_bbvi, spsa
+from spinpool.learn.models.centred import CentredMachine
+from spinpool.learn.models.likelihood import log_likelihood, log_partition
+from spinpool.learn.models.machine import Autoencoder, BoltzmannMachine, load_model
+from spinpool.learn.runs.meter import Budget, Meter
+from spinpool.learn.runs.recipe import Recipe
+from spinpool.learn.runs.training import Diverged, Run, train
 from spinpool.learn.sampling import Sampler, with_settings
-from spinpool.learn.training import Diverged, Run, train
+from spinpool.learn.trainers import cd, corruption, field_spsa, machine_bbvi, pcd, plain_spsa
+from spinpool.learn.trainers.objectives import reconstruction_error
 
 __all__ = [
     "Autoencoder",

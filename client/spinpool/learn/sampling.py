@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from spinpool.contract.arrays import Floats, Indices, Spins
+from spinpool.model.arrays import Floats, Indices, Spins
 
 
 class Samples(Protocol):

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.stats import sem
 from scipy.stats import t as student
 
-from spinpool.contract.arrays import Floats
+from spinpool.model.arrays import Floats
 from spinpool.study.design import DEVICES, GRAPHS, MANY_UNITS, TASKS, Cell
 
 LIKELIHOOD = "log-likelihood"

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from spinpool import learn
-from spinpool.atomic import replacing
-from spinpool.contract.errors import InvalidRequest
-from spinpool.datasets import read_data
 from spinpool.demo import digits
-from spinpool.learn.recipe import CORRUPTIONS, DEFAULTS
-from spinpool.learn.rows import Bits
-from spinpool.learn.training import require_not_cut_short
+from spinpool.files.atomic import replacing
+from spinpool.files.datasets import read_data
+from spinpool.learn.models.rows import Bits
+from spinpool.learn.runs.recipe import CORRUPTIONS, DEFAULTS
+from spinpool.learn.runs.training import require_not_cut_short
+from spinpool.model.errors import InvalidRequest
 from spinpool.study.design import Cell
 
 _QUICK_SHARE = 0.1  # of each method's steps

@@ -5,12 +5,13 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
-from spinpool.contract.errors import InvalidRequest
-from spinpool.contract.limits import MAX_WAIT_SECONDS
-from spinpool.contract.packing import MSGPACK, unpack
-from spinpool.contract.result import JobInfo, JobReply, Result
-from spinpool.contract.status import JobSummary
-from spinpool.contract.summary import summarise
+from spinpool.model.errors import InvalidRequest
+from spinpool.model.limits import MAX_WAIT_SECONDS
+from spinpool.model.result import Result
+from spinpool.wire.jobs import JobInfo, JobReply
+from spinpool.wire.packing import MSGPACK, unpack
+from spinpool.wire.status import JobSummary
+from spinpool.wire.summary import summarise
 from spinpool_server import openapi
 from spinpool_server.admission import id_for_key
 from spinpool_server.auth import require_admin

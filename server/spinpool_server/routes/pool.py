@@ -3,9 +3,9 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
-from spinpool.contract.result import SamplerInfo
-from spinpool.contract.status import PoolStatus, QueueInfo
-from spinpool_plan.catalog import CPU, QPU, SAMPLERS
+from spinpool.wire.jobs import SamplerInfo
+from spinpool.wire.status import PoolStatus, QueueInfo
+from spinpool_engine.samplers.table import CPU, QPU, SAMPLERS
 from spinpool_server import openapi
 from spinpool_server.service import User, service_of
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
-from spinpool.contract.spreadsheet import write_csv
-from spinpool.contract.users import ADMIN, Account, Credentials, NewUser, Spending, UserChange
+from spinpool.files.spreadsheet import write_csv
+from spinpool.wire.users import ADMIN, Account, Credentials, NewUser, Spending, UserChange
 from spinpool_server import openapi
 from spinpool_server.auth import require_admin
 from spinpool_server.bodies import read_small_body

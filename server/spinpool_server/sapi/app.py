@@ -10,9 +10,9 @@ import orjson
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from pydantic import TypeAdapter, ValidationError
 
-from spinpool.contract.errors import InvalidRequest, JobNotFound, PoolBusy, PoolError, ResultExpired
+from spinpool.model.errors import InvalidRequest, JobNotFound, PoolBusy, PoolError, ResultExpired
 from spinpool_server.bodies import read_small_body
-from spinpool_server.problems import ERROR_HEADERS
+from spinpool_server.error_replies import ERROR_HEADERS
 from spinpool_server.sapi.wire import Identity, Solver, Submission, read_submissions
 
 State = Literal["PENDING", "IN_PROGRESS", "COMPLETED", "CANCELLED", "FAILED"]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from fastapi import Request
 
-from spinpool.contract.errors import (
+from spinpool.model.errors import (
     InvalidRequest,
     JobNotFound,
     NotConverged,
@@ -19,8 +19,8 @@ from spinpool.contract.errors import (
     PoolUnavailable,
     QuotaExceeded,
 )
-from spinpool.contract.packing import unpack
-from spinpool.contract.solver_names import ANNEAL_SUFFIX, BOLTZMANN_SOLVERS
+from spinpool.wire.packing import unpack
+from spinpool.wire.solver_names import ANNEAL_SUFFIX, BOLTZMANN_SOLVERS
 from spinpool_server.replies import require_result
 from spinpool_server.sapi import software, translation
 from spinpool_server.sapi.app import State, Status

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from spinpool.contract.solver_names import ANNEAL_SUFFIX, SOFTWARE_PREFIX, TOPOLOGIES
+from spinpool.wire.solver_names import ANNEAL_SUFFIX, SOFTWARE_PREFIX, TOPOLOGIES
 from spinpool_server.sapi.wire import Identity, Solver
 
 BETA = 6.0  # about a QPU's, for a problem in the device's units

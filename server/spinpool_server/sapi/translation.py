@@ -5,13 +5,13 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
-from spinpool.contract.arrays import Floats, Indices
-from spinpool.contract.errors import InvalidRequest
-from spinpool.contract.packing import pack, unpack
-from spinpool.contract.problem import Problem
-from spinpool.contract.result import Result
-from spinpool.contract.solver_names import ANNEAL_SUFFIX
-from spinpool.contract.strict import StrictModel, unknown_name
+from spinpool.model.arrays import Floats, Indices
+from spinpool.model.errors import InvalidRequest
+from spinpool.model.problem import Problem
+from spinpool.model.result import Result
+from spinpool.model.strict import StrictModel, unknown_name
+from spinpool.wire.packing import pack, unpack
+from spinpool.wire.solver_names import ANNEAL_SUFFIX
 from spinpool_server.sapi import software
 from spinpool_server.sapi.wire import Identity, Solver, Submission, decode_problem, encode_answer
 

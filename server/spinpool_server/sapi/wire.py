@@ -9,9 +9,9 @@ import numpy as np
 import orjson
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 
-from spinpool.contract.arrays import Floats, Indices, Spins
-from spinpool.contract.errors import InvalidRequest, TooLarge
-from spinpool.contract.problem import Problem
+from spinpool.model.arrays import Floats, Indices, Spins
+from spinpool.model.errors import InvalidRequest, TooLarge
+from spinpool.model.problem import Problem
 
 # Ocean sends up to 20 problems at once, each with at most a few parameters for every qubit.
 _MOST_PROBLEMS, _MOST_VALUES = 200, 1_000_000

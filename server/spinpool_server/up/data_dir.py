@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from spinpool.atomic import replacing
-from spinpool.contract.announcement import Announcement
-from spinpool.contract.errors import PoolError
+from spinpool.files.atomic import replacing
+from spinpool.model.errors import PoolError
+from spinpool.wire.announcement import Announcement
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import httpx
 
-from spinpool.contract.errors import PoolError, PoolUnavailable
+from spinpool.model.errors import PoolError, PoolUnavailable
 from spinpool_server.listening import LOOPBACK, listen
 from spinpool_server.settings import UpSettings
 from spinpool_server.up import data_dir, redis_server

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import psutil
 
-from spinpool.contract.errors import PoolError
+from spinpool.model.errors import PoolError
 
 _LONGEST_SOCKET_PATH = 100  # the kernel allows 104 bytes on macOS and 108 on Linux
 

@@ -13,7 +13,7 @@ from tests.support.adversarial.units import (
     by_totals,
     exclusive,
 )
-from tests.support.in_process import sample
+from tests.support.seeded import sample
 from tests.support.solved import Solved, by_counts
 
 

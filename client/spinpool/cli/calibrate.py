@@ -1,0 +1,35 @@
+"""`spinpool calibrate`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spinpool.cli.options import Json, SamplerName, SamplerOptions, Seed, parse_options
+from spinpool.model.extras import needs_extra
+from spinpool.sdk.client import Client
+
+
+def calibrate(
+    sampler: SamplerName = "emulator",
+    options: SamplerOptions = None,
+    reads: Annotated[int, typer.Option(min=100, help="Samples of each probe.")] = 10_000,
+    seed: Seed = 0,
+    out: Annotated[Path, typer.Option(help="The picture.", dir_okay=False)] = Path("calibration.png"),
+    as_json: Json = False,
+) -> None:
+    """Measure how far a running pool's sampler is from the Boltzmann law."""
+    with needs_extra("all"):
+        from spinpool.calibration import measure
+        from spinpool.calibration.picture import draw
+        from spinpool.learn import with_settings
+
+    settings = {"sampler": sampler, "options": parse_options(options)}
+    with Client() as pool:
+        found = measure(with_settings(pool, **settings), num_reads=reads, seed=seed)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    draw(out, found, sampler)
+    print(
+        json.dumps(found.summary() | {"picture": str(out)}) if as_json else f"{found.describe()}\nWrote {out}"
+    )

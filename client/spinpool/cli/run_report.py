@@ -1,0 +1,78 @@
+"""What `spinpool train` writes and says about a run."""
+
+import csv
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spinpool.files import pictures
+from spinpool.files.atomic import replacing
+from spinpool.learn import Autoencoder, Recipe, Run, machine_bbvi
+
+_TO_GO_ON = {
+    "interrupted": "again",
+    "budget spent": "with a larger budget",
+    "quota spent": "once you have quota",
+}
+_LOSS_NAMES = {"cd": "Pixels changed, up and down", "pcd": "Chains' pixels changed"}
+
+
+def _write_curves(path: Path, run: Run) -> None:
+    with path.open("w", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["step", "loss", "validation_error"])
+        table.writerows(
+            [step, loss, run.validation.get(step)] for step, loss in enumerate([None, *run.losses])
+        )
+
+
+def write(out: Path, run: Run, recipe: Recipe) -> dict[str, Any]:
+    """The model goes first, so that nothing after it can lose it."""
+    files: list[str] = []
+
+    def named(name: str) -> Path:
+        files.append(str(out / name))
+        return out / name
+
+    if len(run.losses):
+        run.model.save(named("model.npz"))
+        if isinstance(run.state, machine_bbvi.State):
+            with replacing(named("posterior.npz")) as file:
+                np.savez(file, **run.state.inference.posterior._asdict())
+        _write_curves(named("curves.csv"), run)
+        loss_name = _LOSS_NAMES.get(recipe.method, "Error per pixel, perturbed")
+        pictures.draw_curves(named("curves.png"), run.losses, run.validation, loss_name)
+        pictures.draw_filters(named("filters.png"), run.model.W)
+        if run.examples.size:
+            images = dict(zip(("clean", "corrupted", "restored"), run.examples, strict=True))
+            pictures.draw_images(named("reconstructions.png"), images)
+    return {
+        "ending": run.ending,
+        "model": "autoencoder" if isinstance(run.model, Autoencoder) else "Boltzmann machine",
+        "steps": len(run.losses),
+        "resumed_from": run.resumed_from,
+        "task": recipe.task,
+        "validation_error": run.validation_error,
+        "do_nothing_error": run.do_nothing_error,
+        "usage": asdict(run.usage),
+        "files": files,
+    }
+
+
+def describe(report: dict[str, Any]) -> str:
+    usage = report["usage"]
+    resumed = f" (resumed at step {report['resumed_from']:,})" if report["resumed_from"] else ""
+    qpu = f" and {usage['qpu_seconds']:.3f} QPU seconds" if usage["qpu_seconds"] else ""
+    jobs = "1 job" if usage["calls"] == 1 else f"{usage['calls']:,} jobs"
+    ending, error = report["ending"].capitalize(), report["validation_error"]
+    lines = [f"{ending} after {report['steps']:,} steps{resumed}, in {jobs}{qpu}."]
+    if error is not None:
+        lines.append(
+            f"The {report['model']}'s {report['task']} error per pixel on held-out rows, from one read, "
+            f"is {error:.4f}. Doing nothing gives {report['do_nothing_error']:.4f}."
+        )
+    if needed := _TO_GO_ON.get(report["ending"]):
+        lines.append(f"To go on, run the same command {needed}.")
+    return "\n".join([*lines, *(f"  {path}" for path in report["files"])])

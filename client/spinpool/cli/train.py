@@ -1,0 +1,129 @@
+"""`spinpool train`."""
+
+import json
+import math
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Option
+
+from spinpool.cli.console import progress_bar
+from spinpool.cli.options import Json, SamplerName, SamplerOptions, Seed, parse_options
+from spinpool.model.errors import InvalidRequest
+from spinpool.model.extras import needs_extra
+from spinpool.sdk.local import running_or_local
+
+_DATA, _MODEL, _RUN = "Data", "Model", "The run"
+_GRAPHS = "none, chain, grid, chimera, chimera(M,N,L), or a file with two unit numbers on each line"
+_EXIT_CODES = {"interrupted": 130, "diverged": 1, "quota spent": 1}
+
+
+def _graph(given: str | None) -> Any:
+    if given is None or not Path(given).is_file():
+        return given
+    from spinpool.files.datasets import read_edges
+
+    return read_edges(given)
+
+
+def train(
+    data: Annotated[
+        Path, typer.Argument(help=".npy, .npz, CSV or IDX; may end in .gz.", exists=True, dir_okay=False)
+    ],
+    out: Annotated[Path, Option(help="Where the files go. The same command resumes there.", file_okay=False)],
+    method: Annotated[
+        Literal["field-spsa", "spsa", "bbvi", "cd", "pcd"],
+        Option(metavar="M", help="field-spsa, spsa, bbvi, cd or pcd."),
+    ] = "field-spsa",
+    task: Literal["denoise", "blackout"] = "denoise",
+    sampler: SamplerName = "auto",
+    options: SamplerOptions = None,
+    threshold: Annotated[float | None, Option(help="Read this or more as 1.", rich_help_panel=_DATA)] = None,
+    key: Annotated[str | None, Option(help="The array of an .npz.", rich_help_panel=_DATA)] = None,
+    ignore: Annotated[
+        list[str] | None, Option(help="A column's heading or number; may be repeated.", rich_help_panel=_DATA)
+    ] = None,
+    hidden: Annotated[
+        str | None, Option(help=f"{_GRAPHS}.", show_default="chain", rich_help_panel=_MODEL)
+    ] = None,
+    visible: Annotated[
+        str | None, Option(help="As --hidden.", show_default="none", rich_help_panel=_MODEL)
+    ] = None,
+    units: Annotated[
+        int | None, Option(help="Hidden units.", show_default="128", rich_help_panel=_MODEL)
+    ] = None,
+    separate_decoder: Annotated[
+        bool, Option("--separate-decoder", help="Train an autoencoder instead.", rich_help_panel=_MODEL)
+    ] = False,
+    init: Annotated[
+        Path | None,
+        Option(help="A model to start from.", exists=True, dir_okay=False, rich_help_panel=_MODEL),
+    ] = None,
+    steps: Annotated[int | None, Option(show_default="by method", rich_help_panel=_RUN)] = None,
+    batch: Annotated[int | None, Option(show_default="by method", rich_help_panel=_RUN)] = None,
+    rate: Annotated[float | None, Option(show_default="by method", rich_help_panel=_RUN)] = None,
+    validation: Annotated[float, Option(help="The share held out.", rich_help_panel=_RUN)] = 0.1,
+    patience: Annotated[
+        int | None, Option(help="Stop after this many of the 20 checks show no gain.", rich_help_panel=_RUN)
+    ] = None,
+    max_calls: Annotated[int | None, Option(min=1, help="A budget in jobs.", rich_help_panel=_RUN)] = None,
+    max_qpu_seconds: Annotated[
+        float | None, Option(min=0, help="A budget in QPU time.", rich_help_panel=_RUN)
+    ] = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Train a Boltzmann machine on 0/1 data, through your pool or else a temporary one."""
+    with needs_extra("all"):
+        from spinpool import learn
+        from spinpool.cli import run_report
+        from spinpool.files.datasets import read_data
+
+    rows = read_data(data, threshold=threshold, key=key, ignore=ignore or ())
+    start = learn.load_model(init) if init else None
+    shape = {
+        "hidden": _graph(hidden),
+        "visible": _graph(visible),
+        "units": units,
+        "separate_decoder": separate_decoder,
+    }
+    effort = {"steps": steps, "batch": batch, "rate": rate, "validation": validation, "patience": patience}
+    recipe = learn.Recipe.parse({"method": method, "task": task, "seed": seed} | shape | effort)
+    settings: dict[str, Any] = {"sampler": sampler, "options": parse_options(options)}
+    budget = learn.Budget(max_calls or math.inf, math.inf if max_qpu_seconds is None else max_qpu_seconds)
+    if (out / "model.npz").exists() and not any(out.glob("checkpoint*.npz")):
+        raise InvalidRequest(f"{out} already holds a model.npz; give another --out, or delete it")
+    out.mkdir(parents=True, exist_ok=True)
+    print(
+        f"Read {len(rows):,} rows of {rows.shape[1]:,} values, {rows.mean():.0%} of them 1.", file=sys.stderr
+    )
+    if method == "bbvi" and not init:
+        print(
+            "With no --init, a run of CD with its own defaults comes first, for the weights.", file=sys.stderr
+        )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cluster's time limit keeps the model too
+
+    with progress_bar() as progress, running_or_local() as pool:
+        bar = progress.add_task("Training", visible=False)
+
+        def show(done: int, total: int, error: float | None) -> None:
+            title = "Training" if error is None else f"Training, validation error {error:.4f}"
+            progress.update(bar, completed=done, total=total, description=title, visible=True)
+
+        around: dict[str, Any] = {
+            "start": start,
+            "checkpoint": out / "checkpoint.npz",
+            "budget": budget,
+            "on_step": show,
+        }
+        try:
+            run = learn.train(pool, rows, **settings | around | dict(recipe))
+        except learn.Diverged as error:
+            print(f"spinpool: {error}", file=sys.stderr)
+            run = error.run
+        report = run_report.write(out, run, recipe)
+    print(json.dumps(report) if as_json else run_report.describe(report))
+    raise typer.Exit(_EXIT_CODES.get(run.ending, 0))

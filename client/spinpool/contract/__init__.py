@@ -1,1 +1,0 @@
-"""What client, server and worker agree on: wire types, their validation, and limits."""

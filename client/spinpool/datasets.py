@@ -1,0 +1,5 @@
+"""Reads training data."""
+
+from spinpool.files.datasets import read_data
+
+__all__ = ["read_data"]

@@ -1,0 +1,1 @@
+"""Users' files: problems, training data, results and pictures."""

@@ -1,0 +1,99 @@
+"""Opens numpy's files, never through pickle, and turns their faults into messages."""
+
+import math
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from tokenize import TokenError
+from typing import IO
+from zipfile import BadZipFile, ZipFile
+
+import numpy as np
+from numpy.lib.npyio import NpzFile
+
+from spinpool.files.atomic import PathLike
+from spinpool.model.errors import InvalidRequest
+
+Shape = tuple[int, ...]
+
+NPY_START, NPZ_STARTS = b"\x93NUMPY", (b"PK\x03\x04", b"PK\x05\x06")
+_PIECE_BYTES = 2**24
+# What zipfile and numpy raise for a damaged file, or one whose header claims an absurd size.
+_DAMAGE = (
+    BadZipFile,
+    EOFError,
+    KeyError,
+    MemoryError,
+    OSError,
+    OverflowError,
+    RuntimeError,
+    SyntaxError,
+    TokenError,
+    TypeError,
+    ValueError,
+    zlib.error,
+)
+
+
+@contextmanager
+def damage_reported(verdict: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidRequest:
+        raise
+    except _DAMAGE as error:
+        raise InvalidRequest(f"{verdict}: {error}") from None
+
+
+@contextmanager
+def opened(path: PathLike, what: str, format_version: int) -> Iterator[NpzFile]:
+    with open(path, "rb") as stream:
+        try:
+            with damage_reported(f"is not {what}"), NpzFile(stream) as file:
+                if (found := int(file["format_version"])) != format_version:
+                    raise InvalidRequest(f"has format {found}, not {format_version}; upgrade spinpool")
+                yield file
+        except InvalidRequest as error:
+            raise InvalidRequest(f"{path}: {error}") from None
+
+
+def read_values(file: IO[bytes], shape: Shape, dtype: np.dtype, is_fortran: bool = False) -> np.ndarray:
+    """Read by pieces, so that a header which claims much takes no more memory than the file has."""
+    size, data = math.prod(shape) * dtype.itemsize, bytearray()
+    while len(data) <= size and (piece := file.read(_PIECE_BYTES)):
+        data += piece
+    if len(data) != size:
+        fault = "is cut short" if len(data) < size else "has more bytes than that"
+        raise InvalidRequest(f"its header gives shape {shape}, but it {fault}")
+    return np.frombuffer(data, dtype).reshape(shape, order="F" if is_fortran else "C")
+
+
+def _header(file: IO[bytes]) -> tuple[Shape, bool, np.dtype]:
+    is_first_version = np.lib.format.read_magic(file) == (1, 0)
+    return (np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0)(
+        file
+    )
+
+
+def read_npy(file: IO[bytes], check: Callable[[Shape], None]) -> np.ndarray:
+    """`check` sees the shape before any value is read."""
+    with damage_reported("is a damaged .npy file"):
+        shape, is_fortran, dtype = _header(file)
+        if dtype.kind not in "biuf":
+            raise InvalidRequest(
+                f"holds {dtype.name} values, not real numbers; if its rows differ in length, mend them"
+            )
+        check(shape)
+        return read_values(file, shape, dtype, is_fortran)
+
+
+def read_npz(
+    file: IO[bytes], choose: Callable[[dict[str, Shape]], str], check: Callable[[Shape], None]
+) -> np.ndarray:
+    """The array that `choose` names, given the shape of each."""
+    with damage_reported("is not a readable .npz file"), ZipFile(file) as archive:
+        names = [name for name in archive.namelist() if name.endswith(".npy")]
+        if not names:
+            raise InvalidRequest("is a zip archive with no arrays; unpack it, or save a spreadsheet as CSV")
+        shapes = {name.removesuffix(".npy"): _header(archive.open(name))[0] for name in names}
+        return read_npy(archive.open(f"{choose(shapes)}.npy"), check)

@@ -1,0 +1,116 @@
+"""Reads problem files. A format is guessed only where no other fits; otherwise the caller has to name it."""
+
+import codecs
+from pathlib import Path
+from typing import IO, Any, get_args
+
+import numpy as np
+
+from spinpool.files import npz, text
+from spinpool.files.atomic import PathLike
+from spinpool.files.problems import counted, dimacs, dimod_binary, documents, lp, matrix, matrix_market, uai
+from spinpool.files.problems.guessing import by_ending, settle
+from spinpool.files.problems.instance import Format, Instance
+from spinpool.files.problems.lines import Lines
+from spinpool.files.problems.signatures import refuse_foreign_bytes
+from spinpool.files.problems.terms import read_terms
+from spinpool.model.errors import InvalidRequest, TooLarge
+from spinpool.model.problem import Vartype
+from spinpool.model.strict import unknown_name
+
+__all__ = ["Format", "Instance", "read"]
+
+_MOST_BYTES, _MOST_JSON_BYTES = 2**30, 2**29
+
+
+def _require(what: str, found: str | None, asked: str | None) -> None:
+    if found and asked and found != asked:
+        raise InvalidRequest(f"its {what} is {found}, not {asked}; drop --{what}")
+
+
+def _read_json(file: IO[bytes]) -> Instance:
+    data = bytearray()
+    while piece := file.read(2**24):
+        data += piece
+        if len(data) > _MOST_JSON_BYTES:
+            raise TooLarge(f"is over the limit of {_MOST_JSON_BYTES // 2**20} MiB for JSON")
+    content = data.decode("utf-8-sig")
+    del data
+    return documents.read_document(content)
+
+
+def _read_lines(
+    lines: Lines, name: str, format: str | None, vartype: Vartype | None, problem: int | None
+) -> Instance:
+    match format:
+        case "lp":
+            return lp.read_lp(lines)
+        case "mtx":
+            return matrix_market.read_matrix_market(lines, vartype)
+        case "matrix":
+            return matrix.read_table(lines, vartype)
+        case "uai":
+            return uai.read_uai(lines)
+        case "dimacs":
+            return dimacs.read_dimacs(lines)
+        case "qbsolv":
+            return counted.read_qbsolv(lines)
+        case "orlib":
+            return counted.read_orlib(lines, problem)
+        case "ising" | "dimod":
+            return read_terms(lines, format, vartype)
+        case _:
+            return counted.read_counted(lines, name, format)
+
+
+def _read_text(
+    file: IO[bytes], name: str, format: str | None, vartype: Vartype | None, problem: int | None
+) -> Instance:
+    by_name = None if format else by_ending(name)
+    lines = Lines(text.numbered_lines(file), format or by_name)
+    _require("format", lines.signed_format, format)
+    vartype = vartype or lines.remarks.vartype
+    instance = _read_lines(lines, name, settle(lines, format, by_name, vartype), vartype, problem)
+    lines.report_titles()
+    return lines.remarks.applied(instance)
+
+
+def _read(file: Any, name: str, format: str | None, vartype: Vartype | None, problem: int | None) -> Instance:
+    start = file.peek(4096).removeprefix(codecs.BOM_UTF8).lstrip()
+    if start.startswith(dimod_binary.MAGIC):
+        return dimod_binary.read_binary(file)
+    if start.startswith((npz.NPY_START, *npz.NPZ_STARTS)):
+        _require("format", "matrix", format)
+        return matrix.read_array(file, start, vartype)
+    refuse_foreign_bytes(start)
+    if start.startswith((b"{", b"[")):
+        return _read_json(file)
+    return _read_text(file, name, format, vartype, problem)
+
+
+def read(
+    path: PathLike,
+    format: Format | None = None,
+    *,
+    maximize: bool | None = None,
+    vartype: Vartype | None = None,
+    problem: int | None = None,
+) -> Instance:
+    """The problem in a file, which may be compressed as `.gz`, `.bz2` or `.xz`.
+
+    `format` is needed where several fit, and `vartype` for a matrix or for COO with no header. `problem`
+    picks one, counted from 1, of an OR-Library file. An objective to maximise comes back negated, with
+    `is_negated` set; `maximize` overrules what the file says about that.
+
+    Raises `InvalidRequest`, with the cause and any choices, if the file is faulty or ambiguous.
+    """
+    for what, value, kind in ("format", format, Format), ("vartype", vartype, Vartype):
+        if value not in (None, *get_args(kind)):
+            raise InvalidRequest(unknown_name(what, str(value), get_args(kind)), field=what)
+    with text.opened(path := Path(path), _MOST_BYTES) as file, np.errstate(all="ignore"):
+        instance = _read(file, text.plain_name(path), format, vartype, problem)
+        _require("format", instance.format, format)
+        _require("vartype", instance.vartype, vartype)
+        if problem not in (None, 1) and instance.format != "orlib":
+            raise InvalidRequest("holds only one problem; drop --problem")
+        return (instance if maximize in (None, instance.is_negated) else instance.negated()).checked()

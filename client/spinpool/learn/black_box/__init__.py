@@ -1,0 +1,1 @@
+"""Optimisers and inference that need no gradient of the sampler."""

@@ -1,0 +1,1 @@
+"""Machines, and how likely they find data."""

@@ -1,0 +1,141 @@
+"""The coordinates that machines are trained in. Without centring, training collapses at useful rates."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spinpool import graphs
+from spinpool.learn.models.layer import Layer
+from spinpool.learn.models.machine import Autoencoder, BoltzmannMachine, TwoLayers, no_edges
+from spinpool.learn.models.rows import as_rows
+from spinpool.model.arrays import Floats, Indices, edges_from, require
+from spinpool.model.errors import InvalidRequest
+
+
+class Parts(NamedTuple):
+    """The last two are empty unless the model has visible couplings, or a decoder of its own."""
+
+    W: Floats
+    visible_bias: Floats
+    hidden_bias: Floats
+    couplings: Floats
+    visible_couplings: Floats = np.zeros(0)
+    decoder: Floats = np.zeros(0)
+
+    def flat(self) -> Floats:
+        return np.concatenate([part.ravel() for part in self], dtype=np.float64)
+
+
+def _checked_edges(edges: ArrayLike, units: int, name: str) -> Indices:
+    pairs = edges_from(edges, name)
+    require((pairs >= 0) & (pairs < units), pairs, f"must index one of the {units} units", name)
+    require(pairs[:, 0] != pairs[:, 1], pairs[:, 0], "must join two different units", name)
+    return pairs
+
+
+def _on_edges(layer: Layer, edges: Indices, name: str) -> Floats:
+    """The layer's couplings, laid out on another list of edges, which must have every one of them."""
+    left = {(a, b): value for (a, b), value in layer.neighbours().todok().items() if a < b and value}
+    couplings = np.array([left.pop((min(pair), max(pair)), 0.0) for pair in edges.tolist()])
+    if left:
+        a, b = next(iter(left))
+        raise InvalidRequest(f"the {name} units' graph lacks the edge from {a} to {b} of the starting model")
+    return couplings
+
+
+@dataclass(frozen=True, eq=False)
+class CentredMachine:
+    """A machine whose visible units are measured from the data's `mean`, and its hidden ones from 1/2.
+
+    `theta` holds all the parameters in one vector, in the order of `Parts`.
+    """
+
+    theta: Floats
+    mean: Floats
+    hidden_units: int
+    edges: Indices
+    visible_edges: Indices = field(default_factory=no_edges)
+    separate_decoder: bool = False
+
+    @classmethod
+    def random(
+        cls,
+        rng: np.random.Generator,
+        data: ArrayLike,
+        hidden_units: int = 128,
+        edges: ArrayLike | None = None,
+        *,
+        visible_edges: ArrayLike | None = None,
+        separate_decoder: bool = False,
+    ) -> Self:
+        """A start for training on the 0/1 rows of `data`. The hidden units form a chain by default."""
+        mean = as_rows(data, "data").mean(axis=0)
+        rate = np.clip(mean, 0.01, 0.99)
+        # However many visible units there are, the hidden fields start with about the same spread.
+        weights = rng.normal(scale=min(0.1, 0.8 / np.sqrt(len(mean))), size=(len(mean), hidden_units))
+        visible_bias = np.log(rate / (1 - rate)) - weights.sum(axis=1) / 2
+        uncoupled = BoltzmannMachine(weights, visible_bias, -mean @ weights, no_edges(), np.zeros(0))
+        edges = graphs.chain(hidden_units) if edges is None else edges
+        return cls.around(
+            uncoupled, data, edges, visible_edges=visible_edges, separate_decoder=separate_decoder
+        )
+
+    @classmethod
+    def around(
+        cls,
+        model: TwoLayers,
+        data: ArrayLike,
+        edges: ArrayLike | None = None,
+        *,
+        visible_edges: ArrayLike | None = None,
+        separate_decoder: bool = False,
+    ) -> Self:
+        """A start at `model`. Edges and a decoder may be added to it, but not taken away."""
+        seen, hidden = model.W.shape
+        mean = as_rows(data, "data", seen).mean(axis=0)
+        edges = model.edges if edges is None else _checked_edges(edges, hidden, "edges")
+        visible_edges = (
+            model.visible_edges
+            if visible_edges is None
+            else _checked_edges(visible_edges, seen, "visible_edges")
+        )
+        separate_decoder = separate_decoder or isinstance(model, Autoencoder)
+        parts = Parts(
+            model.W,
+            model.visible_bias + model.down.sum(axis=1) / 2 + model.visible.neighbours() @ mean,
+            model.hidden_bias + mean @ model.W + model.hidden.neighbours().sum(axis=1) / 2,
+            _on_edges(model.hidden, edges, "hidden"),
+            _on_edges(model.visible, visible_edges, "visible"),
+            model.down if separate_decoder else np.zeros(0),
+        )
+        return cls(parts.flat(), mean, hidden, edges, visible_edges, separate_decoder)
+
+    def split(self, vector: Floats) -> Parts:
+        """Views of a vector that is laid out as `theta` is."""
+        seen, hidden = len(self.mean), self.hidden_units
+        ends = np.cumsum([seen * hidden, seen, hidden, len(self.edges), len(self.visible_edges)])
+        parts = Parts(*np.split(vector, ends))
+        return parts._replace(W=parts.W.reshape(seen, hidden), decoder=parts.decoder.reshape(-1, hidden))
+
+    @property
+    def parts(self) -> Parts:
+        return self.split(self.theta)
+
+    def at(self, theta: Floats) -> Self:
+        return replace(self, theta=theta)
+
+    def coupling_shift(self, couplings: Floats) -> Floats:
+        """What centring the couplings takes from each hidden unit's bias."""
+        return np.bincount(self.edges.ravel(), np.repeat(couplings / 2, 2), self.hidden_units).astype(float)
+
+    def machine(self) -> BoltzmannMachine | Autoencoder:
+        """The same model, with the centring folded into its biases."""
+        W, visible_bias, hidden_bias, couplings, visible_couplings, decoder = self.parts
+        pulls = visible_couplings[:, None] * self.mean[self.visible_edges[:, ::-1]]
+        visible_bias = visible_bias - np.bincount(self.visible_edges.ravel(), pulls.ravel(), len(W))
+        visible_bias -= (decoder if self.separate_decoder else W).sum(axis=1) / 2
+        hidden_bias = hidden_bias - self.mean @ W - self.coupling_shift(couplings)
+        parts = W, visible_bias, hidden_bias, self.edges, couplings, self.visible_edges, visible_couplings
+        return Autoencoder(*parts, decoder=decoder) if self.separate_decoder else BoltzmannMachine(*parts)

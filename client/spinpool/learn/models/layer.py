@@ -1,0 +1,67 @@
+"""One layer of a machine: 0/1 units with `p(x) ~ exp(fields . x + sum_k couplings[k] x[a_k] x[b_k])`."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from spinpool.learn.sampling import Sampler, next_seed, sample_units
+from spinpool.model.arrays import Floats, Indices, Spins
+
+MEAN_READS = 16  # behind each mean of coupled units
+
+
+def sigmoid(x: Floats) -> Floats:
+    out = np.tanh(0.5 * x)
+    out *= 0.5
+    out += 0.5
+    return out
+
+
+def times(rows: np.ndarray, matrix: np.ndarray) -> Floats:
+    """`rows @ matrix` as one product in the matrix's precision, whatever the leading axes."""
+    flat = rows.reshape(-1, rows.shape[-1]).astype(matrix.dtype, copy=False)
+    return (flat @ matrix).reshape(*rows.shape[:-1], matrix.shape[1])
+
+
+def edge_products(left: np.ndarray, right: np.ndarray, edges: Indices) -> np.ndarray:
+    return left[..., edges[:, 0]] * right[..., edges[:, 1]]
+
+
+class Layer(NamedTuple):
+    bias: Floats
+    edges: Indices
+    couplings: Floats
+
+    @property
+    def is_coupled(self) -> bool:
+        return bool(len(self.edges))
+
+    def matrix(self) -> Floats:
+        """`U` or `L`: the biases on the diagonal, and each coupling once."""
+        matrix = np.diag(self.bias)
+        np.add.at(matrix, tuple(self.edges.T), self.couplings)
+        return matrix
+
+    def neighbours(self) -> csr_array:
+        """The couplings, as a symmetric matrix."""
+        one_way = csr_array((self.couplings, tuple(self.edges.T)), shape=(len(self.bias),) * 2)
+        return one_way + one_way.T
+
+    def log_weight(self, units: np.ndarray) -> Floats:
+        """Minus the layer's own share of the energy."""
+        return units @ self.bias + edge_products(units, units, self.edges) @ self.couplings
+
+    def draw(self, rng: np.random.Generator, pool: Sampler, fields: Floats) -> Spins:
+        """One state for each row of fields. Units with no couplings need no sampler."""
+        if self.is_coupled:
+            return sample_units(pool, fields, self.edges, self.couplings, seed=next_seed(rng)).samples[:, 0]
+        return (rng.random(fields.shape, np.float32) < sigmoid(fields)).view(np.int8)
+
+    def chances(self, fields: Floats, reads: Spins) -> Floats:
+        """For reads `[..., R, N]`, each unit's chance of being 1 given the others.
+
+        Their mean is that of the reads themselves, with far less noise.
+        """
+        pull = reads.reshape(-1, len(self.bias)) @ self.neighbours()
+        return sigmoid(fields[..., None, :] + pull.reshape(reads.shape))

@@ -1,0 +1,1 @@
+"""Whole runs of a trainer: recipes, budgets and checkpoints."""

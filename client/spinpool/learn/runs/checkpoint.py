@@ -1,0 +1,56 @@
+"""A run's whole state as one `.npz`: its arrays, and the rest as JSON."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from spinpool.files import npz
+from spinpool.files.atomic import PathLike, replacing
+from spinpool.model.errors import InvalidRequest
+
+FORMAT_VERSION = 1
+Tree = TypeVar("Tree")
+
+
+def _members(tree: Any) -> tuple[str, ...]:
+    """Entries are named after the fields of the states, so those names are part of the format."""
+    return tuple(part.name for part in fields(tree)) if is_dataclass(tree) else getattr(tree, "_fields", ())
+
+
+def _leaves(tree: Any, path: str) -> Iterator[tuple[str, Any]]:
+    for name in _members(tree):
+        yield from _leaves(getattr(tree, name), f"{path}.{name}")
+    if not _members(tree):
+        yield path, tree
+
+
+def _rebuild(template: Any, path: str, leaves: dict[str, Any]) -> Any:
+    parts = [_rebuild(getattr(template, name), f"{path}.{name}", leaves) for name in _members(template)]
+    return type(template)(*parts) if parts else leaves[path]
+
+
+def save(path: PathLike, identity: dict[str, Any], run: object) -> None:
+    leaves = dict(_leaves(run, "run"))
+    arrays: dict[str, Any] = {
+        name: leaves.pop(name) for name in list(leaves) if isinstance(leaves[name], np.ndarray)
+    }
+    rest = json.dumps({"identity": identity, "values": leaves}, default=dict).encode()
+    with replacing(path) as file:
+        np.savez(file, format_version=FORMAT_VERSION, json=np.frombuffer(rest, np.uint8), **arrays)
+
+
+def load(path: PathLike, identity: dict[str, Any], template: Tree) -> Tree:
+    """The run in `path`, in the shape of `template`, unless it is another run than `identity` describes."""
+    with npz.opened(path, "a checkpoint", FORMAT_VERSION) as file:
+        rest = json.loads(file["json"].tobytes())
+        other = [name for name, value in rest["identity"].items() if identity[name] != value]
+        if not other:
+            return _rebuild(template, "run", dict(file) | rest["values"])
+    were = ", ".join(f"{name} ({rest['identity'][name]!s:.40})" for name in other)
+    raise InvalidRequest(
+        f"{path} belongs to a run with other {were}. Repeat that run's settings to resume it. For any other "
+        "run choose a new place; to build on this one, start from its model.npz (--init)"
+    )

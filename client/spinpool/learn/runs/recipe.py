@@ -1,0 +1,145 @@
+"""What to train and how: everything that, with the data and the sampler, fixes the result."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field, PlainValidator, field_validator
+
+from spinpool import graphs
+from spinpool.learn.models.centred import CentredMachine
+from spinpool.learn.models.machine import TwoLayers, no_edges
+from spinpool.learn.models.rows import Bits
+from spinpool.learn.sampling import Sampler
+from spinpool.learn.trainers import cd, corruption, field_spsa, machine_bbvi, pcd, plain_spsa
+from spinpool.model.arrays import Indices, edges_from
+from spinpool.model.errors import InvalidRequest
+from spinpool.model.strict import StrictModel
+
+Method = Literal["field-spsa", "spsa", "bbvi", "cd", "pcd"]
+Task = Literal["denoise", "blackout"]
+CORRUPTIONS = {"denoise": corruption.flip, "blackout": corruption.blackout}
+DEFAULT_UNITS = 128
+
+
+class _Defaults(NamedTuple):
+    steps: int
+    batch: int
+    rate: float
+
+
+DEFAULTS = {
+    "field-spsa": _Defaults(field_spsa.Schedule.steps, 256, field_spsa.Schedule.rate),
+    "spsa": _Defaults(1000, 256, plain_spsa.GAINS.a),
+    "bbvi": _Defaults(machine_bbvi.Schedule.steps, 128, machine_bbvi.Schedule.rate),
+    "cd": _Defaults(cd.Schedule.steps, 512, cd.Schedule.rate),
+    "pcd": _Defaults(pcd.Schedule.steps, 128, pcd.Schedule.rate),
+}
+
+
+class Trainer(NamedTuple):
+    """Any method, in one shape. Every state has a `model`."""
+
+    init: Callable[[CentredMachine], Any]
+    step: Callable[[np.random.Generator, Any, Sampler, Bits], tuple[Any, float]]
+
+
+def _squarest(count: int) -> tuple[int, int]:
+    rows = next(rows for rows in range(math.isqrt(count), 0, -1) if count % rows == 0)
+    return count // rows, rows
+
+
+def _chimera_shape(graph: object) -> list[int]:
+    found = isinstance(graph, str) and re.fullmatch(r"chimera\((\d+),(\d+),(\d+)\)", graph)
+    return [int(size) for size in found.groups()] if found else []
+
+
+def _as_graph(graph: Any) -> str | Indices | None:
+    if isinstance(graph, str):
+        return graph.lower().replace(" ", "")
+    return None if graph is None else edges_from(graph, "")
+
+
+def _edges_of(graph: str | Indices, units: int, field: str) -> Indices:
+    if not isinstance(graph, str):
+        return graph
+    if graph in ("none", "chain"):
+        return graphs.chain(units) if graph == "chain" else no_edges()
+    if graph == "grid" and math.isqrt(units) ** 2 == units:
+        return graphs.grid(math.isqrt(units))
+    if graph == "chimera" and units % 8 == 0:
+        return graphs.chimera(*_squarest(units // 8))
+    if 2 * math.prod(_chimera_shape(graph) or [0]) == units:
+        return graphs.chimera(*_chimera_shape(graph))
+    raise InvalidRequest(
+        f"{graph!r:.60} is no graph on {units} units; give none, chain, grid (for a square number), chimera "
+        "(for a multiple of 8), chimera(M,N,L) (for 2 M N L), or a list of edges",
+        field=field,
+    )
+
+
+_Graph = Annotated[str | Indices | None, PlainValidator(_as_graph)]
+
+
+class Recipe(StrictModel):
+    """Fields left as None take the method's default, or the starting model's shape."""
+
+    method: Method = "field-spsa"
+    task: Task = "denoise"
+    units: int | None = Field(default=None, ge=1, le=100_000)
+    hidden: _Graph = Field(default=None, description="The hidden units' graph; a chain by default.")
+    visible: _Graph = Field(default=None, description="The visible units' graph; none by default.")
+    separate_decoder: bool = False
+    steps: int | None = Field(default=None, ge=1)
+    batch: int | None = Field(default=None, ge=1, le=10_000)
+    rate: float | None = Field(default=None, gt=0)
+    validation: float = Field(default=0.1, ge=0, lt=1, description="The share held out, up to 2,000 rows.")
+    checks: int = Field(default=20, ge=1, description="How many times the run is validated.")
+    patience: int | None = Field(default=None, ge=1, description="Stop after this many checks with no gain.")
+    seed: int = Field(default=0, ge=0)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _from_numpy(cls, value: Any) -> Any:
+        return value.item() if isinstance(value, np.generic) else value
+
+    @property
+    def settled(self) -> _Defaults:
+        usual = DEFAULTS[self.method]
+        return _Defaults(self.steps or usual.steps, self.batch or usual.batch, self.rate or usual.rate)
+
+    def start(self, rng: np.random.Generator, data: Bits, model: TwoLayers | None) -> CentredMachine:
+        implied = 2 * math.prod(_chimera_shape(self.hidden) or [0])
+        units = self.units or implied or (model.W.shape[1] if model else DEFAULT_UNITS)
+        if model and model.W.shape != (data.shape[1], units):
+            found = "the starting model has {} visible and {} hidden units".format(*model.W.shape)
+            raise InvalidRequest(f"{found}, but this run has {data.shape[1]} and {units}")
+        edges = None if self.hidden is None else _edges_of(self.hidden, units, "hidden")
+        more: dict[str, Any] = {
+            "visible_edges": None
+            if self.visible is None
+            else _edges_of(self.visible, data.shape[1], "visible"),
+            "separate_decoder": self.separate_decoder,
+        }
+        if model:
+            return CentredMachine.around(model, data, edges, **more)
+        return CentredMachine.random(rng, data, units, edges, **more)
+
+    def trainer(self, examples: int) -> Trainer:
+        steps, _, rate = self.settled
+        module, schedule = {
+            "field-spsa": (field_spsa, field_spsa.Schedule(steps, rate)),
+            "spsa": (plain_spsa, replace(plain_spsa.GAINS, a=rate, stability=steps / 10)),
+            "bbvi": (machine_bbvi, machine_bbvi.Schedule(steps, rate, examples=examples)),
+            "cd": (cd, cd.Schedule(steps, rate)),
+            "pcd": (pcd, pcd.Schedule(steps, rate)),
+        }[self.method]
+
+        def step(rng: np.random.Generator, state: Any, pool: Sampler, clean: Bits) -> tuple[Any, float]:
+            corrupted = () if module in (cd, pcd) else (CORRUPTIONS[self.task](rng, clean),)
+            return module.step(rng, state, pool, clean, *corrupted, schedule)
+
+        return Trainer(module.init, step)

@@ -1,0 +1,1 @@
+"""The ways to train a machine. Each is `init` and `step`."""

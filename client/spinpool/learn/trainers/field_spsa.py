@@ -1,0 +1,112 @@
+"""Field SPSA: perturb only the sampler's inputs, for each example apart, and differentiate the rest.
+
+Plain SPSA learns one number from each pair of calls. This learns one for every example and hidden unit,
+and still needs nothing from the sampler but its samples.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spinpool.learn.black_box import adam
+from spinpool.learn.black_box.spsa import random_signs
+from spinpool.learn.models.centred import CentredMachine, Parts
+from spinpool.learn.models.layer import edge_products, sigmoid, times
+from spinpool.learn.models.machine import TwoLayers, visible_reads
+from spinpool.learn.models.rows import Bits, as_pairs
+from spinpool.learn.sampling import Sampler, next_seed, sample_units
+from spinpool.learn.trainers.pacing import Paced
+from spinpool.learn.trainers.state import State, descend, init
+from spinpool.model.arrays import Floats, Spins
+
+__all__ = ["Schedule", "State", "init", "step"]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The rate falls in a straight line, to 0 after `steps`."""
+
+    steps: int = 500
+    rate: float = 0.1
+    weight_decay: float = 0.01
+    field_probe: float = 2.0  # small probes drown in the noise of a single read
+    coupling_probe: float = 0.5
+
+
+class _WayDown(NamedTuple):
+    """The error of each pixel, and the derivatives of a row's squared error."""
+
+    gaps: Floats
+    by_field: Floats
+    by_coupling: Floats  # averaged over the rows
+
+
+def _uncoupled(machine: TwoLayers, hidden: Spins, targets: Bits) -> _WayDown:
+    restored = sigmoid(machine.visible_fields(hidden))
+    gaps = restored - targets
+    return _WayDown(gaps, 2 * gaps * restored * (1 - restored), np.zeros(0))
+
+
+def _coupled(
+    rng: np.random.Generator,
+    pool: Sampler,
+    model: CentredMachine,
+    machine: TwoLayers,
+    hidden: Spins,
+    targets: Bits,
+) -> _WayDown:
+    """A term moves each unit's chance directly, and through the law of the reads, by a covariance."""
+    down, edges = machine.visible_fields(hidden), model.visible_edges
+    reads = visible_reads(rng, pool, [machine, machine], down)
+    chances, centred = machine.visible.chances(down, reads), reads - model.mean
+    gaps = chances.mean(axis=2) - targets
+    direct = 2 * gaps[:, :, None] * chances * (1 - chances)
+    scores = (2 * gaps[:, :, None] * chances).sum(axis=3, keepdims=True)
+    through_law = (scores - scores.mean(axis=2, keepdims=True)) * centred
+    by_coupling = edge_products(direct + through_law, centred, edges) + edge_products(centred, direct, edges)
+    return _WayDown(gaps, (direct + through_law).mean(axis=2), by_coupling.mean(axis=(0, 1, 2)))
+
+
+def step(
+    rng: np.random.Generator,
+    state: State,
+    pool: Sampler,
+    clean: ArrayLike,
+    corrupted: ArrayLike,
+    schedule: Schedule = Schedule(),
+) -> tuple[State, float]:
+    """One job on one minibatch, or two with visible couplings. Also returns the perturbed error per pixel."""
+    model, machine, done = state.model, state.model.machine().in_float32(), state.moments.steps
+    targets, inputs = as_pairs(clean, corrupted, len(model.mean))
+    paced = Paced(pool, state.effort, done)
+    field_signs = random_signs(rng, (len(inputs), model.hidden_units)).astype(np.float32)
+    coupling_probe = schedule.coupling_probe * random_signs(rng, len(model.edges))
+    field_probe = schedule.field_probe * field_signs - model.coupling_shift(coupling_probe).astype(np.float32)
+
+    sides = np.array([1, -1], np.float32)[:, None, None]
+    fields = machine.hidden_fields(inputs) + sides * field_probe
+    couplings = machine.couplings + sides * coupling_probe
+    hidden = sample_units(paced, fields, model.edges, couplings, seed=next_seed(rng)).samples[:, :, 0]
+    if machine.visible.is_coupled:
+        gaps, slopes, by_visible_coupling = _coupled(rng, paced, model, machine, hidden, targets)
+    else:
+        gaps, slopes, by_visible_coupling = _uncoupled(machine, hidden, targets)
+
+    # How much each unit's change between the two sides changed the loss, to first order.
+    effects = times(slopes.mean(axis=0), machine.down) * (hidden[0] - hidden[1])
+    by_field = effects * field_signs / (2 * schedule.field_probe)
+    up = times((inputs - model.mean.astype(np.float32)).T, by_field) / len(inputs)
+    codes = hidden.reshape(-1, model.hidden_units) - np.float32(0.5)
+    down = times(slopes.reshape(len(codes), -1).T, codes) / len(codes)
+    gradient = Parts(
+        W=up if model.separate_decoder else up + down,
+        visible_bias=slopes.mean(axis=(0, 1)),
+        hidden_bias=by_field.mean(axis=0),
+        couplings=effects.mean(axis=0)[model.edges].sum(axis=1) / (2 * coupling_probe),
+        visible_couplings=by_visible_coupling,
+        decoder=down if model.separate_decoder else np.zeros(0),
+    )
+    rate = adam.falling(schedule.rate, done, schedule.steps)
+    return descend(state, gradient, rate, schedule.weight_decay, paced.effort), float((gaps**2).mean())

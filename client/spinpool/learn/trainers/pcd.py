@@ -1,0 +1,59 @@
+"""Persistent contrastive divergence (Tieleman 2008): the model's chains go on from step to step."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spinpool.learn.models.centred import CentredMachine
+from spinpool.learn.models.rows import as_rows
+from spinpool.learn.sampling import Sampler, next_seed
+from spinpool.learn.trainers import cd
+from spinpool.learn.trainers.pacing import Paced
+from spinpool.learn.trainers.state import init as init_learner
+from spinpool.model.arrays import Spins
+
+
+@dataclass(frozen=True)
+class Schedule(cd.Schedule):
+    """The chains have to keep up with the model, so the rate shrinks with the root of V, from V = 64."""
+
+    steps: int = 2000
+    rate: float = 0.02
+    weight_decay: float = 0.01
+
+
+class State(NamedTuple):
+    learner: cd.State
+    chains: Spins  # their visible units; they start at the first minibatch
+
+    @property
+    def model(self) -> CentredMachine:
+        return self.learner.model
+
+
+def init(model: CentredMachine) -> State:
+    cd.require_likelihood(model)
+    return State(init_learner(model), np.zeros((0, len(model.mean)), np.int8))
+
+
+def step(
+    rng: np.random.Generator, state: State, pool: Sampler, clean: ArrayLike, schedule: Schedule = Schedule()
+) -> tuple[State, float]:
+    """One job for the data and the chains together, or two with visible couplings.
+
+    Also returns the share of the chains' pixels that changed, which falls as they mix more slowly.
+    """
+    learner, machine = state.learner, state.model.machine().in_float32()
+    paced, visible = (
+        Paced(pool, learner.effort, learner.moments.steps),
+        as_rows(clean, "clean", len(machine.W)),
+    )
+    chains = state.chains if len(state.chains) else visible
+    both = machine.sample_hidden(paced, np.concatenate([visible, chains]), seed=next_seed(rng))[:, 0]
+    hidden, dreamt = np.split(both, [len(visible)])
+    moved = machine.visible.draw(rng, paced, machine.visible_fields(dreamt))
+    schedule = replace(schedule, rate=schedule.rate * min(1, 8 / len(machine.W) ** 0.5))
+    learner = cd.contrast(learner, (visible, hidden), (chains, dreamt), schedule, paced.effort)
+    return State(learner, moved), float((moved != chains).mean())

@@ -1,0 +1,1 @@
+"""What is sampled and what comes back: problems, results, errors and limits."""

@@ -1,0 +1,68 @@
+"""From a caller's arguments to a request's fields. The request checks the values; this only reads them."""
+
+from collections.abc import Mapping
+from enum import Enum
+from typing import Any, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spinpool.model.array_like import as_numbers, refuse_renumbering
+from spinpool.model.arrays import edges_from
+
+
+class Settings(TypedDict, total=False):
+    """How to sample. Each is the field of the same name in `POST /v1/jobs`, with the same default."""
+
+    sampler: str
+    beta: float
+    num_reads: int
+    seed: int | None
+    common_random: bool
+    options: Mapping[str, Any]
+    keep_seconds: float
+    label: str | None
+
+
+def problem_terms(
+    h: ArrayLike, edges: ArrayLike, J: ArrayLike, vartype: str, offset: ArrayLike
+) -> dict[str, Any]:
+    refuse_renumbering(h, "problem.h")
+    given = {"h": h, "J": J, "offset": offset}
+    arrays = {
+        name: as_numbers(value, f"problem.{name}") for name, value in given.items() if value is not None
+    }
+    if edges is not None:
+        arrays["edges"] = edges_from(edges, "problem.edges")
+    return {"problem": {"vartype": vartype.name if isinstance(vartype, Enum) else vartype, **arrays}}
+
+
+def model_terms(
+    W: ArrayLike, U: ArrayLike | None, L: ArrayLike | None, visible: ArrayLike | None
+) -> dict[str, Any]:
+    given = {"W": W, "U": U, "L": L, "visible": visible}
+    arrays = {name: as_numbers(value, f"model.{name}") for name, value in given.items() if value is not None}
+    return {"model": arrays}
+
+
+def _as_decoded(value: Any) -> Any:
+    """With lists for tuples and Python's numbers for numpy's, as a pool would get it."""
+    if isinstance(value, list | tuple):
+        return list(value) if set(map(type, value)) <= {int, float} else list(map(_as_decoded, value))
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _plain(value: Any, field: str) -> Any:
+    """A setting with text keys, as JSON has them, and with plain arrays."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(entry, f"{field}.{key}") for key, entry in value.items()}
+    entries = value if isinstance(value, list | tuple) else [value]
+    if not any(hasattr(entry, "__array__") and not isinstance(entry, np.generic) for entry in entries):
+        return _as_decoded(value)
+    if field == "options.initial_states":
+        refuse_renumbering(value, field)
+    return as_numbers(value, field)
+
+
+def request_fields(terms: dict[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _plain(value, name) for name, value in settings.items()} | terms

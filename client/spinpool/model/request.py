@@ -1,0 +1,57 @@
+"""The body of `POST /v1/jobs`."""
+
+from functools import cached_property
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from spinpool.model import limits
+from spinpool.model.errors import InvalidRequest
+from spinpool.model.machine import Model
+from spinpool.model.problem import Problem, check_size
+from spinpool.model.strict import StrictModel
+
+
+class JobRequest(StrictModel):
+    """Draw `num_reads` samples of `p(s) ~ exp(-beta E(s))` for each row of `problem` or `model`."""
+
+    problem: Problem | None = None
+    model: Model | None = None
+    sampler: str = Field(default="auto", description="One of those that `GET /v1/samplers` lists.")
+    beta: float = Field(default=1.0, ge=0, le=limits.MAX_MAGNITUDE, description="Inverse temperature.")
+    num_reads: int = Field(default=100, ge=1, description="Samples per row.")
+    seed: int | None = Field(
+        default=None, ge=0, le=limits.MAX_SEED, description="If absent, the pool picks one and reports it."
+    )
+    common_random: bool = Field(
+        default=False, description="Entries along the first batch axis use the same random numbers."
+    )
+    options: dict[str, Any] = Field(default_factory=dict, description="The sampler's own options.")
+    keep_seconds: float = Field(
+        default=limits.DEFAULT_KEEP_SECONDS,
+        ge=1,
+        le=limits.MAX_KEEP_SECONDS,
+        description="How long the result stays after the job ends.",
+    )
+
+    label: str | None = Field(default=None, max_length=1024, description="Your own name for the job.")
+
+    @cached_property
+    def target(self) -> Problem:
+        """The problem to sample, whichever way it was given."""
+        if self.problem is not None and self.model is None:
+            return self.problem
+        if self.model is not None and self.problem is None:
+            return self.model.to_problem()
+        raise InvalidRequest("give exactly one of `problem` and `model`", field="problem")
+
+    @model_validator(mode="after")
+    def _check_result_size(self) -> Self:
+        self.check_result_size(self.target.num_rows)
+        return self
+
+    def check_result_size(self, rows: int) -> None:
+        reads = rows * self.num_reads
+        check_size(reads, limits.MAX_READS, "rows x reads", "num_reads")
+        spins = reads * self.target.num_variables
+        check_size(spins, limits.MAX_RESULT_SPINS, "rows x reads x variables", "num_reads")

@@ -1,0 +1,41 @@
+"""What comes back."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field, PlainValidator
+
+from spinpool.model.arrays import Floats, Indices, Spins, nested_schema
+
+Guarantee = Literal["exact", "mcmc", "heuristic", "hardware", "emulated"]
+
+
+def _array_or_scalar(value: Any) -> Any:
+    return np.asarray(value)[()]
+
+
+_ARRAY = PlainValidator(_array_or_scalar)
+_Samples = Annotated[Spins, _ARRAY, nested_schema("integer", range(2, 5))]
+_Counts = Annotated[Indices, _ARRAY, nested_schema("integer", range(1, 4))]
+_Vectors = Annotated[Floats, _ARRAY, nested_schema("number", range(1, 4))]
+_Scalars = Annotated[Floats, _ARRAY, nested_schema("number", range(3))]
+
+
+class Result(BaseModel):
+    """Samples, and what they can be trusted for. `...` stands for the request's batch axes."""
+
+    samples: _Samples = Field(description="`[..., reads, N]`, in the problem's vartype.")
+    energies: _Vectors = Field(description="`[..., reads]`, with the offset.")
+    log_z: _Scalars | None = Field(default=None, description="ln Z, `[...]`, where the sampler gives it.")
+    log_z_error: _Scalars | None = Field(default=None, description="Its standard error, if estimated.")
+    counts: _Counts | None = Field(default=None, description="With `aggregate`: each sample's count.")
+    marginals: _Vectors | None = Field(default=None, description="With `marginals`: the mean of each s_i.")
+    correlations: _Vectors | None = Field(
+        default=None, description="With `marginals`: the mean of s_i s_j on each edge, as given."
+    )
+    sampler: str = Field(description="The sampler that drew the samples; never `auto`.")
+    guarantee: Guarantee
+    beta: float
+    seed: int
+    diagnostics: dict[str, Any] = Field(default_factory=dict)
+    timing: dict[str, float] = Field(default_factory=dict, description="In seconds.")

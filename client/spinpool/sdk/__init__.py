@@ -1,0 +1,1 @@
+"""The clients of a pool, and how they find and reach it."""

@@ -1,0 +1,141 @@
+"""The SDK: numpy in, numpy out."""
+
+from typing import Self, Unpack
+
+from numpy.typing import ArrayLike
+
+from spinpool.model.arguments import Settings, model_terms, problem_terms
+from spinpool.model.problem import Vartype
+from spinpool.model.result import Result
+from spinpool.sdk import operations
+from spinpool.sdk.discovery import find_pool
+from spinpool.sdk.operations import Ticket
+from spinpool.sdk.transport import Transport
+from spinpool.wire.jobs import JobInfo, SamplerInfo, Status
+from spinpool.wire.status import JobSummary, PoolStatus
+from spinpool.wire.users import Account
+
+
+class Job:
+    """A job on the pool. `Client.job(id)` finds it again from any process."""
+
+    def __init__(self, transport: Transport, ticket: Ticket) -> None:
+        self.id, self._run, self._ticket = ticket.id, transport.run, ticket
+
+    def __repr__(self) -> str:
+        return f"Job({self.id!r})"
+
+    def status(self) -> Status:
+        return self._run(self._ticket.status())
+
+    def result(self, timeout: float | None = None) -> Result:
+        """Wait for the result. Raises `JobFailed` or `JobCancelled`; `WaitTimeout` leaves the job open."""
+        return self._run(self._ticket.result(timeout))
+
+    def cancel(self, *, patience: float | None = None) -> bool:
+        """True if the job is now cancelled, False if it had already ended another way."""
+        return self._run(self._ticket.cancel(patience))
+
+    def summary(self) -> JobSummary:
+        """The job's state, with its diagnostics and a histogram of its energies in place of the samples."""
+        return self._run(self._ticket.summary())
+
+    def discard(self) -> None:
+        """Free the storage that the finished job's result takes on the pool."""
+        self._run(self._ticket.discard())
+
+
+class Client:
+    """A connection to a pool, safe to share between threads and forked processes.
+
+    `url` and `token` default to SPINPOOL_URL and SPINPOOL_TOKEN, then to your `spinpool login` or
+    `spinpool up`. Calls ride out `patience` seconds of an unreachable or busy pool, and never run twice.
+    """
+
+    def __init__(self, url: str | None = None, token: str | None = None, *, patience: float = 120) -> None:
+        self.url, self.token = find_pool(url, token)
+        self.transport = Transport(self.url, self.token, patience)
+
+    def __repr__(self) -> str:
+        return f"Client({self.url!r})"
+
+    def __deepcopy__(self, _: object) -> Self:
+        """A connection is shared, not copied. scikit-learn copies an estimator's parameters."""
+        return self
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.transport.close()
+
+    def sample(
+        self,
+        h: ArrayLike,
+        edges: ArrayLike = (),
+        J: ArrayLike = (),
+        *,
+        vartype: Vartype = "SPIN",
+        offset: ArrayLike = 0.0,
+        timeout: float | None = None,
+        **settings: Unpack[Settings],
+    ) -> Result:
+        """Sample `p(s) ~ exp(-beta E(s))`, with `E(s) = offset + h.s + sum_k J[k] s[a_k] s[b_k]`.
+
+        `h[..., N]` and `J[..., E]` may have two leading axes, which broadcast; `edges` is `[E, 2]`. The
+        result has `samples[..., num_reads, N]`. A timeout or Ctrl-C cancels the job.
+        """
+        return self.transport.run(
+            operations.sample(problem_terms(h, edges, J, vartype, offset), settings, timeout)
+        )
+
+    def submit(
+        self,
+        h: ArrayLike,
+        edges: ArrayLike = (),
+        J: ArrayLike = (),
+        *,
+        vartype: Vartype = "SPIN",
+        offset: ArrayLike = 0.0,
+        **settings: Unpack[Settings],
+    ) -> Job:
+        """Like `sample`, but return as soon as the job is stored. Its result stays for a week."""
+        terms = problem_terms(h, edges, J, vartype, offset)
+        return Job(self.transport, self.transport.run(operations.submit(terms, settings)))
+
+    def sample_model(
+        self,
+        W: ArrayLike,
+        U: ArrayLike | None = None,
+        L: ArrayLike | None = None,
+        visible: ArrayLike | None = None,
+        *,
+        timeout: float | None = None,
+        **settings: Unpack[Settings],
+    ) -> Result:
+        """Sample the 0/1 machine `E(v, h) = -v'Wh - h'Uh - v'Lv`.
+
+        Gives the hidden units for each row of `visible`, or without it the visible then the hidden units.
+        """
+        return self.transport.run(operations.sample(model_terms(W, U, L, visible), settings, timeout))
+
+    def job(self, job_id: str) -> Job:
+        return Job(self.transport, Ticket(job_id))
+
+    def jobs(self, *, limit: int = 100, before: str = "", user: str = "") -> list[JobInfo]:
+        """Your jobs, newest first. `before` is the last id of the page before; `user` is for the admin."""
+        return self.transport.run(operations.jobs(limit, before, user))
+
+    def samplers(self) -> dict[str, SamplerInfo]:
+        return self.transport.run(operations.samplers())
+
+    def status(self) -> PoolStatus:
+        """The queues and the workers."""
+        return self.transport.run(operations.status())
+
+    def usage(self, user: str = "") -> Account:
+        """Your quota, and what you have spent of it."""
+        return self.transport.run(operations.usage(user))

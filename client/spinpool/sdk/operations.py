@@ -1,0 +1,127 @@
+"""What the clients do, written once as generators of calls, for either transport to run."""
+
+import asyncio
+import math
+import secrets
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from spinpool.model.errors import PoolError, ResultExpired, WaitTimeout
+from spinpool.model.result import Result
+from spinpool.sdk.transport import Call, Operation
+from spinpool.wire.encoding import encode_request
+from spinpool.wire.jobs import OPEN_STATUSES, JobInfo, JobReply, SamplerInfo, Status
+from spinpool.wire.status import JobSummary, PoolStatus
+from spinpool.wire.users import Account
+
+_BLOCKING_KEEP_SECONDS, _EXPENSIVE_KEEP_SECONDS = 60, 3600
+_FIRST_WAIT_SECONDS = 1.0  # short, so that the call soon knows its job's id
+_LONG_WAIT_SECONDS = 25.0  # under the idle limits of common proxies
+
+
+class Ticket:
+    """A job's id, and the last that was heard of it."""
+
+    def __init__(self, job_id: str, reply: JobReply | None = None) -> None:
+        self.id, self._reply = job_id, reply
+
+    def _call(self, method: str, suffix: str = "", **how: Any) -> Operation[Any]:
+        try:
+            return (yield Call(method, f"/v1/jobs/{quote(self.id, safe='')}{suffix}", **how))
+        except PoolError as error:
+            error.job_id = self.id
+            raise
+
+    def _look(self, **how: Any) -> Operation[JobReply]:
+        if self._reply is None or self._reply.status in OPEN_STATUSES:
+            self._reply = JobReply.model_validate((yield from self._call("GET", **how)))
+        return self._reply
+
+    def status(self) -> Operation[Status]:
+        return (yield from self._look()).status
+
+    def result(self, timeout: float | None) -> Operation[Result]:
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while True:
+            left = max(deadline - time.monotonic(), 0)
+            reply = yield from self._look(wait=min(left, _LONG_WAIT_SECONDS), patience=left)
+            if reply.result is not None:
+                return reply.result
+            if reply.error is not None:
+                raise PoolError.from_details(reply.error, self.id)
+            if time.monotonic() >= deadline:
+                raise WaitTimeout(f"job {self.id} is still {reply.status}", job_id=self.id)
+
+    def cancel(self, patience: float | None) -> Operation[bool]:
+        reply = yield from self._call("DELETE", patience=math.inf if patience is None else patience)
+        return reply["status"] == "cancelled"
+
+    def summary(self) -> Operation[JobSummary]:
+        return JobSummary.model_validate((yield from self._call("GET", "/summary")))
+
+    def discard(self) -> Operation[None]:
+        yield from self._call("DELETE", "/result")
+
+
+def submit(terms: dict[str, Any], settings: Mapping[str, Any], **how: Any) -> Operation[Ticket]:
+    body, key = encode_request(terms, settings), secrets.token_hex(16)
+    try:
+        answer = yield Call("POST", "/v1/jobs", body, key, **how)
+    except (KeyboardInterrupt, asyncio.CancelledError):
+        with suppress(PoolError):  # the job may be running, and its id would never be known
+            yield Call("DELETE", "/v1/jobs", key=key, patience=0)
+        raise
+    reply = JobReply.model_validate(answer)
+    return Ticket(reply.id, reply)
+
+
+def sample(
+    terms: dict[str, Any],
+    settings: Mapping[str, Any],
+    timeout: float | None,
+    first_wait: float = _FIRST_WAIT_SECONDS,
+) -> Operation[Result]:
+    started, limit = time.monotonic(), math.inf if timeout is None else max(timeout, 0)
+    is_expensive = settings.get("sampler") == "qpu"  # so its result must outlast any outage that the call can
+    settings = {
+        "keep_seconds": _EXPENSIVE_KEEP_SECONDS if is_expensive else _BLOCKING_KEEP_SECONDS,
+        **settings,
+    }
+    if not is_expensive:
+        with suppress(ResultExpired):  # it ended during a long outage, and is simply run again
+            return (yield from _sample_once(terms, settings, started + limit, first_wait))
+    return (yield from _sample_once(terms, settings, started + limit, first_wait))
+
+
+def _sample_once(
+    terms: dict[str, Any], settings: Mapping[str, Any], deadline: float, first_wait: float
+) -> Operation[Result]:
+    limit = max(deadline - time.monotonic(), 0)
+    ticket = yield from submit(terms, settings, wait=min(limit, first_wait), patience=limit)
+    try:
+        return (yield from ticket.result(deadline - time.monotonic()))
+    except (WaitTimeout, KeyboardInterrupt, asyncio.CancelledError):
+        with suppress(PoolError):
+            yield from ticket.cancel(patience=0)
+        raise
+
+
+def jobs(limit: int, before: str, user: str) -> Operation[list[JobInfo]]:
+    page = yield Call("GET", f"/v1/jobs?{urlencode({'limit': limit, 'before': before, 'user': user})}")
+    return [JobInfo.model_validate(job) for job in page]
+
+
+def samplers() -> Operation[dict[str, SamplerInfo]]:
+    listed = yield Call("GET", "/v1/samplers")
+    return {sampler["name"]: SamplerInfo.model_validate(sampler) for sampler in listed}
+
+
+def status() -> Operation[PoolStatus]:
+    return PoolStatus.model_validate((yield Call("GET", "/v1/status")))
+
+
+def usage(user: str) -> Operation[Account]:
+    return Account.model_validate((yield Call("GET", f"/v1/usage?{urlencode({'user': user})}")))

@@ -1,0 +1,211 @@
+"""Talking to a pool, with or without asyncio: encoding, retries, and errors as exceptions."""
+
+import asyncio
+import ipaddress
+import math
+import time
+from collections.abc import Generator
+from contextlib import closing, suppress
+from functools import lru_cache, partial
+from typing import Any, NamedTuple, TypeVar
+from urllib.request import getproxies, proxy_bypass
+
+import httpx
+
+from spinpool.model.errors import PROBLEM_JSON, PoolBusy, PoolError, PoolUnavailable, ProblemDetails
+from spinpool.sdk.forks import PerProcess
+from spinpool.wire.packing import MSGPACK, unpack
+
+_NETWORK_SECONDS = 30.0
+_GATEWAY_ERRORS = (502, 503, 504)
+# A pool that has never answered is more likely a wrong address than a restart.
+_FIRST_CONTACT_SECONDS = 2.0
+_ASYNC_CALLS, _ASYNC_WAITS = 16, 48  # at once; apart, so that waiting for results never holds up a cancel
+
+_parse_url = lru_cache(maxsize=16)(httpx.URL)
+Value = TypeVar("Value")
+
+
+class Call(NamedTuple):
+    """One request. Each is safe to repeat."""
+
+    method: str
+    path: str
+    body: bytes | None = None
+    key: str | None = None
+    wait: float = 0
+    patience: float = math.inf
+    content_type: str = MSGPACK
+
+
+# Yields calls, and is sent each one's reply or is thrown its error. A transport runs it.
+Operation = Generator[Call, Any, Value]
+
+
+def _proxy_for(url: httpx.URL) -> str | None:
+    """The environment's proxy, but never for loopback: it must not see a local pool's token."""
+    return None if is_loopback(url.host) or proxy_bypass(url.host) else getproxies().get(url.scheme)
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def _error_in(response: httpx.Response, url: str) -> PoolError:
+    if response.headers.get("content-type") == PROBLEM_JSON:
+        return PoolError.from_details(ProblemDetails.model_validate_json(response.content))
+    answer = f"{url} answered {response.status_code} {response.reason_phrase}"
+    if response.status_code in _GATEWAY_ERRORS:
+        return PoolUnavailable(answer)
+    return PoolBusy(answer) if response.status_code == 429 else PoolError(f"{answer}; is that a spinpool?")
+
+
+class _Link:
+    """What the two transports share."""
+
+    def __init__(self, url: str, token: str, patience: float) -> None:
+        self.url, self.patience, self.has_answered = url, patience, False
+        self.headers = {"Authorization": f"Bearer {token}", "Accept": MSGPACK}
+        self.proxy = _proxy_for(_parse_url(url))
+
+
+class _Tries:
+    """One call, repeated for up to the link's patience while the pool is away or busy."""
+
+    def __init__(self, link: _Link, call: Call) -> None:
+        self._link, self._patience = link, min(call.patience, link.patience)
+        self._failing_since, self._pause = 0.0, 0.01
+        self.value: Any = None
+        headers = link.headers | {"Content-Type": call.content_type}
+        self.request = httpx.Request(
+            call.method,
+            _parse_url(f"{link.url}{call.path}?wait={call.wait:.3f}" if call.wait else link.url + call.path),
+            content=call.body,
+            headers=headers | {"Idempotency-Key": call.key} if call.key else headers,
+            extensions={"timeout": httpx.Timeout(_NETWORK_SECONDS + call.wait, connect=5).as_dict()},
+        )
+
+    def after(self, outcome: httpx.Response | httpx.TransportError) -> float | None:
+        """The seconds to wait before the next try, or None once `value` is the reply. Raises to give up."""
+        link, limit, self._pause = self._link, self._patience, min(2 * self._pause, 1.0)
+        if isinstance(outcome, httpx.TransportError):
+            error: PoolError = PoolUnavailable(
+                f"cannot reach the pool at {link.url} ({outcome or type(outcome).__name__}); "
+                "check the address, and that the pool is running"
+            )
+            if not link.has_answered and isinstance(outcome, httpx.ConnectError):
+                limit = min(limit, _FIRST_CONTACT_SECONDS)
+            delay = self._pause
+        else:
+            link.has_answered, kind = True, outcome.headers.get("content-type", "").partition(";")[0]
+            if outcome.is_success and kind in (MSGPACK, "application/json", "text/csv"):
+                self.value = (
+                    unpack(outcome.content)
+                    if kind == MSGPACK
+                    else outcome.content
+                    if kind == "text/csv"
+                    else outcome.json()
+                )
+                return None
+            error = _error_in(outcome, link.url)
+            if not isinstance(error, PoolBusy | PoolUnavailable):
+                raise error
+            asked = outcome.headers.get("retry-after", "")
+            delay = float(asked) if asked.isdecimal() else self._pause
+        self._failing_since = self._failing_since or time.monotonic()
+        if time.monotonic() + delay > self._failing_since + limit:
+            raise error
+        return delay
+
+
+class Transport:
+    def __init__(self, url: str, token: str, patience: float) -> None:
+        self._link = _Link(url, token, patience)
+        # httpx's transport alone: cookies, redirects and URL merging would add a tenth to a round trip.
+        self._http = PerProcess(partial(httpx.HTTPTransport, proxy=self._link.proxy))
+
+    def close(self) -> None:
+        self._http.get().close()
+
+    def _send(self, request: httpx.Request) -> httpx.Response | httpx.TransportError:
+        try:
+            with closing(self._http.get().handle_request(request)) as response:
+                response.read()
+        except httpx.TransportError as failure:
+            return failure
+        return response
+
+    def call(self, call: Call) -> Any:
+        tries = _Tries(self._link, call)
+        while (delay := tries.after(self._send(tries.request))) is not None:
+            time.sleep(delay)
+        return tries.value
+
+    def run(self, operation: Operation[Value]) -> Value:
+        try:
+            call = next(operation)
+            while True:
+                try:
+                    reply = self.call(call)
+                except (PoolError, KeyboardInterrupt) as error:
+                    call = operation.throw(error)
+                else:
+                    call = operation.send(reply)
+        except StopIteration as end:
+            return end.value
+
+
+class _LoopConnections:
+    """Connections and semaphores work only in the event loop that first used them."""
+
+    def __init__(self, proxy: str | None) -> None:
+        self.http = httpx.AsyncHTTPTransport(proxy=proxy)
+        self.calls, self.waits = asyncio.Semaphore(_ASYNC_CALLS), asyncio.Semaphore(_ASYNC_WAITS)
+
+
+class AsyncTransport:
+    def __init__(self, url: str, token: str, patience: float) -> None:
+        self._link = _Link(url, token, patience)
+        self._by_loop = PerProcess(dict[asyncio.AbstractEventLoop, _LoopConnections])
+
+    def _connections(self) -> _LoopConnections:
+        by_loop, loop = self._by_loop.get(), asyncio.get_running_loop()
+        if loop not in by_loop:
+            for closed in [other for other in list(by_loop) if other.is_closed()]:
+                by_loop.pop(closed, None)
+            by_loop[loop] = _LoopConnections(self._link.proxy)
+        return by_loop[loop]
+
+    async def close(self) -> None:
+        await self._connections().http.aclose()
+
+    async def _send(self, call: Call, request: httpx.Request) -> httpx.Response | httpx.TransportError:
+        connections = self._connections()
+        async with connections.waits if call.wait and call.method == "GET" else connections.calls:
+            try:
+                response = await connections.http.handle_async_request(request)
+                await response.aread()
+            except httpx.TransportError as failure:
+                return failure
+            return response
+
+    async def call(self, call: Call) -> Any:
+        tries = _Tries(self._link, call)
+        while (delay := tries.after(await self._send(call, tries.request))) is not None:
+            await asyncio.sleep(delay)
+        return tries.value
+
+    async def run(self, operation: Operation[Value]) -> Value:
+        try:
+            call = next(operation)
+            while True:
+                try:
+                    reply = await self.call(call)
+                except (PoolError, asyncio.CancelledError) as error:
+                    call = operation.throw(error)
+                else:
+                    call = operation.send(reply)
+        except StopIteration as end:
+            return end.value

@@ -1,0 +1,1 @@
+"""What clients and a pool say to each other, and how it is encoded."""

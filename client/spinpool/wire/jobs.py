@@ -1,0 +1,38 @@
+"""What a pool says of a job and of its samplers."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from spinpool.model.errors import ProblemDetails
+from spinpool.model.result import Guarantee, Result
+
+Status = Literal["queued", "running", "done", "failed", "cancelled"]
+OPEN_STATUSES = ("queued", "running")
+
+
+class JobInfo(BaseModel):
+    id: str
+    status: Status
+    user: str
+    label: str | None = None
+    sampler: str
+    submitted_at: datetime
+    ended_at: datetime | None = None
+    expires_at: datetime | None = Field(default=None, description="When the result goes, or went.")
+    attempts: int = Field(description="How many times a worker has started the job.")
+    error: ProblemDetails | None = None
+
+
+class JobReply(JobInfo):
+    result: Result | None = None
+
+
+class SamplerInfo(BaseModel):
+    name: str
+    guarantee: Guarantee | None = Field(description="Null for `auto`, which has that of its choice.")
+    description: str
+    options: dict[str, Any] = Field(description="Each option's JSON schema.")
+    limits: dict[str, int | float]
+    workers: int = Field(description="Live workers that serve it.")

@@ -1,0 +1,1 @@
+"""What a graph allows: paths, Chimera layouts and elimination orders."""

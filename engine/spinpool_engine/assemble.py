@@ -1,0 +1,92 @@
+"""Turns a sampler's draws into the result that the caller asked for."""
+
+from typing import Any
+
+import numpy as np
+
+from spinpool.model.arrays import Floats, Indices, Spins
+from spinpool.model.result import Result
+from spinpool_engine.kernels.energy import fill_energies
+from spinpool_engine.plan import Plan
+from spinpool_engine.run import Draws
+from spinpool_engine.task import Task, flatten
+
+
+def _clamped_values(plan: Plan) -> Floats:
+    assert plan.clamped is not None
+    values, rows = flatten(plan.clamped.values, plan.problem.batch_shape)
+    return values[rows]
+
+
+def _samples(plan: Plan, bits: Spins) -> Spins:
+    if plan.problem.vartype == "SPIN":
+        bits += bits
+        bits -= 1
+    if not plan.clamped:
+        return bits
+    samples = _clamped_values(plan).astype(np.int8)[:, None].repeat(bits.shape[1], axis=1)
+    samples[..., plan.clamped.free] = bits
+    return samples
+
+
+def _energies(plan: Plan, samples: Spins) -> Floats:
+    given, batch = plan.request.target, plan.problem.batch_shape
+    energies = np.empty(samples.shape[:2])
+    fill_energies(samples, *flatten(given.h, batch), given.edges, *flatten(given.J, batch), energies)
+    return (energies.reshape(*batch, -1) + given.offset[..., None]).reshape(energies.shape)
+
+
+def _moments(plan: Plan, means: Floats, products: Floats) -> tuple[Floats, Floats]:
+    """From spins on the sampler's graph to the caller's vartype, variables and edges."""
+    problem, slots = plan.problem, plan.graph.slots
+    products = np.pad(products, ((0, 0), (0, 1)), constant_values=1)[:, slots]  # a self-loop's slot is -1
+    if problem.vartype == "BINARY":
+        means, products = (1 + means) / 2, (1 + means[:, problem.edges].sum(axis=-1) + products) / 4
+    if not plan.clamped:
+        return means, products
+    all_means = _clamped_values(plan)
+    all_means[:, plan.clamped.free] = means
+    all_products = all_means[:, plan.request.target.edges].prod(axis=-1)
+    all_products[:, plan.clamped.inner] = products
+    return all_means, all_products
+
+
+def _aggregate(samples: Spins, energies: Floats) -> tuple[Spins, Floats, Indices]:
+    """Each row's distinct samples, lowest energy first. Short rows repeat their first with a count of 0."""
+    rows, reads, _ = samples.shape
+    row_of = np.arange(rows, dtype=np.uint32).repeat(reads)
+    packed = np.packbits(samples > 0, axis=2)
+    keys = np.hstack([row_of[:, None].view(np.uint8), packed.reshape(rows * reads, packed.shape[2])])
+    _, firsts, counts = np.unique(
+        keys.view(f"V{keys.shape[1]}").ravel(), return_index=True, return_counts=True
+    )
+    order = np.lexsort((energies.ravel()[firsts], row_of[firsts]))
+    firsts, counts = firsts[order], counts[order]
+    distinct = np.bincount(row_of[firsts], minlength=rows)[:, None]
+    columns = np.arange(distinct.max())
+    picks = distinct.cumsum()[:, None] - distinct + np.where(columns < distinct, columns, 0)
+    chosen = np.divmod(firsts[picks], reads)
+    return samples[chosen], energies[chosen], np.where(columns < distinct, counts[picks], 0)
+
+
+def assemble(task: Task, draws: Draws) -> Result:
+    plan, samples = task.plan, _samples(task.plan, draws.bits)
+    by_row: dict[str, Any] = {"samples": samples, "energies": _energies(plan, samples)}
+    if plan.options.aggregate:
+        by_row = dict(zip(("samples", "energies", "counts"), _aggregate(**by_row), strict=True))
+    if draws.log_z is not None:
+        by_row["log_z"] = draws.log_z - task.beta * task.offsets
+    if draws.log_z_error is not None:
+        by_row["log_z_error"] = draws.log_z_error
+    if draws.moments:
+        by_row["marginals"], by_row["correlations"] = _moments(plan, *draws.moments)
+    batch = plan.problem.batch_shape
+    return Result(
+        **{name: values.reshape(batch + values.shape[1:]) for name, values in by_row.items()},
+        sampler=draws.sampler or plan.sampler.name,
+        guarantee=plan.sampler.guarantee,
+        beta=plan.request.beta,
+        seed=plan.request.seed,
+        diagnostics=draws.diagnostics,
+        timing=draws.timing,
+    )

@@ -1,0 +1,1 @@
+"""Chains, their diagnostics, and the search for basins."""

@@ -1,0 +1,253 @@
+"""A job's Markov chains: where each one sits, how they start, and how they are run in slices."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from spinpool.model.arrays import Floats, Indices, Spins
+from spinpool.model.errors import TooLarge
+from spinpool_engine import threads
+from spinpool_engine.analysis.graph import Graph, per_graph
+from spinpool_engine.kernels.block import (
+    BY_TABLE,
+    BY_TWO_TABLES,
+    CHAIN_OF_LANE,
+    GROUP,
+    LANES,
+    LONGEST_RUN,
+    PRECISELY,
+    Terms,
+    Wiring,
+    Workspace,
+    wire,
+)
+from spinpool_engine.kernels.chains import Chains, collect_reads, run_chains, seed_chains
+from spinpool_engine.kernels.moves import Moves
+from spinpool_engine.kernels.sweep import LARGEST_POWER
+from spinpool_engine.monte_carlo.effort import MAX_CHAIN_BYTES, Effort
+from spinpool_engine.options import SweepOptions
+from spinpool_engine.run import Span, aligned, spans
+from spinpool_engine.task import Task
+
+_SWEEPS_PER_VISIT = 32  # enough to hide the loading of a block's terms
+_MOST_LANE_EDGES = 50_000
+
+
+class Window(NamedTuple):
+    """`snapshots` snapshots, `spacing` sweeps apart, after `start` sweeps."""
+
+    start: int
+    spacing: int = 1
+    snapshots: int = 0
+
+    @property
+    def sweeps(self) -> int:
+        return self.start + self.spacing * self.snapshots
+
+
+def _round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
+
+
+class Ensemble(ABC):
+    """`effort.chains` chains for each row, packed into blocks, and started at random."""
+
+    updates_per_slice: int
+    entry_multiple = 8  # of lanes, for entries that share random numbers to sit alike in their blocks
+    stride = 1  # slices end only at multiples of this many sweeps
+    slowdown = 1  # how many times longer a sweep takes with its moves
+
+    def __init__(
+        self,
+        task: Task,
+        effort: Effort,
+        *,
+        temperatures: int = 1,
+        snapshots: int = 0,
+        row_multiple: int = 1,
+    ) -> None:
+        """A row's chains take up a multiple of `row_multiple` lanes."""
+        self.task, self.effort, self.wiring, self.sweeps = task, effort, wiring_of(task.graph), 0
+        stride = _round_up(effort.chains, row_multiple)
+        entries, within = np.divmod(np.arange(task.rows), task.distinct_keys)
+        self.row_starts = (
+            entries * _round_up(task.distinct_keys * stride, self.entry_multiple) + within * stride
+        )
+        lanes = _round_up(int(self.row_starts[-1]) + effort.chains, LANES)
+        needed = Effort(1, effort.reads_per_chain).bytes_needed(lanes, task.size, temperatures)
+        if needed > MAX_CHAIN_BYTES:
+            raise TooLarge(
+                f"{lanes:,} chains at {temperatures} temperatures need {needed:,} bytes, "
+                f"over the limit of {MAX_CHAIN_BYTES:,}; split the job"
+            )
+
+        blocks, places = lanes // LANES, np.arange(lanes).reshape(-1, LANES)
+        rows = self.row_starts.searchsorted(places, "right") - 1
+        self.indices = places - self.row_starts[rows]  # of each lane's chain in its row; idle lanes count on
+        spins = aligned((blocks, temperatures, task.size + 1, LANES), np.uint8)
+        self.chains = Chains(
+            rows=rows,
+            spins=spins,
+            beta_scale=np.ones((blocks, temperatures, LANES)),
+            cooling=np.ones((blocks, LANES)),
+            generators=seed_chains(task.keys, rows, self.indices, spins),
+            ups=aligned((blocks, task.size, LANES), np.uint8),
+            energies=np.empty((blocks, snapshots, temperatures, LANES)),
+            kept=aligned((blocks, effort.reads_per_chain - 1, task.size, LANES), np.uint8),
+            partners=np.empty((0, task.size), np.int64),
+        )
+
+    @property
+    def updates_per_sweep(self) -> int:
+        return self.chains.spins.size
+
+    @property
+    def sweep_work(self) -> int:
+        """Of one block at one temperature, in updates."""
+        return LANES * (self.task.size + len(self.task.graph.edges) // 4 + 4)
+
+    def places(self, count: int) -> tuple[Indices, Indices]:
+        """The block and the byte of the first `count` chains of each row."""
+        return np.divmod(self.row_starts[:, None] + np.arange(count), LANES)
+
+    def by_lane(self, of_rows: Floats) -> Floats:
+        return of_rows[self.chains.rows[:, CHAIN_OF_LANE]]
+
+    def energies(self) -> Floats:
+        """Beta times the energy at the last window's snapshots: `[rows, chains, snapshots, temperatures]`."""
+        blocks, lanes = self.places(self.effort.chains)
+        return self.chains.energies[blocks, :, :, lanes]
+
+    def start_from_given_states(self) -> None:
+        plan, task = self.task.plan, self.task
+        assert isinstance(plan.options, SweepOptions)
+        if (states := plan.options.initial_states) is not None:
+            columns = plan.variables[self.wiring.order]
+            ups = np.uint8(255) * (states[..., columns] > 0)
+            ups = np.broadcast_to(ups, (*plan.problem.batch_shape, task.reads, task.size))
+            blocks, lanes = self.places(task.reads)
+            self.chains.spins[blocks, -1, :-1, lanes] = ups.reshape(task.rows, task.reads, task.size)
+
+    @property
+    def given_chains(self) -> int:
+        """How many of each row's first chains start from the caller's states."""
+        options = self.task.plan.options
+        return (
+            self.task.reads if isinstance(options, SweepOptions) and options.initial_states is not None else 0
+        )
+
+    def watch(self, partners: Indices) -> None:
+        """From the next round on, also count how often each spin is unlike its partners."""
+        ups = aligned((len(self.chains.ups), self.task.size + partners.size, LANES), np.uint8)
+        self.chains = self.chains._replace(ups=ups, partners=partners)
+
+    def reads(self) -> Spins:
+        bits = np.empty((self.task.rows, self.task.reads, self.task.size), np.int8)
+        collect_reads(self.chains, self.wiring.order, self.row_starts, self.effort.chains, bits)
+        return bits
+
+    def run(self, window: Window) -> Iterator[None]:
+        """All chains go forward together, so that stopping between slices leaves none far behind."""
+        blocks, temperatures = self.chains.spins.shape[:2]
+        block_sweeps = max(self.updates_per_slice // (temperatures * self.sweep_work * self.slowdown), 1)
+        chunk = max(block_sweeps // blocks, min(block_sweeps, _SWEEPS_PER_VISIT))
+        chunk = _round_up(chunk, self.stride)
+
+        def take_pieces(pieces: Iterator[Span], sweeps: Span, thread: int) -> None:
+            for piece in pieces:
+                self._run_blocks(thread, piece, sweeps, window)
+
+        for sweeps in spans(window.sweeps, chunk):
+            length = sweeps[1] - sweeps[0]
+            for first, end in spans(blocks, threads.count * max(block_sweeps // length, 1)):
+                if first or sweeps[0] or self.sweeps:
+                    yield
+                worth_sharing = 32 * length * (end - first) >= block_sweeps
+                count = min(threads.count, end - first) if worth_sharing else 1
+                # Threads take small pieces as they come free, since cores are seldom equally fast.
+                step = (end - first) // (1 if count == 1 else 8 * count)
+                pieces = iter([(first + low, first + high) for low, high in spans(end - first, step)])
+                threads.run_together(partial(take_pieces, pieces, sweeps), count)
+            self.sweeps += length
+
+    @abstractmethod
+    def _run_blocks(self, thread: int, blocks: Span, sweeps: Span, window: Window) -> None: ...
+
+
+@per_graph
+def wiring_of(graph: Graph) -> Wiring:
+    return wire(graph.size, graph.edges)
+
+
+class VectorEnsemble(Ensemble):
+    updates_per_slice = 2**28
+    moves: Moves | None = None
+
+    def __init__(
+        self,
+        task: Task,
+        effort: Effort,
+        *,
+        temperatures: int = 1,
+        snapshots: int = 0,
+        largest_sum: float = 1e4,
+    ) -> None:
+        """No sum that float32 must round, by 1 part in 1e7, is let exceed `largest_sum`."""
+        scale = 2 * task.beta / math.log(2)
+        largest = scale * float((np.abs(task.h).max(axis=0) + task.coupling_sums).max(initial=0))
+        precise, step = largest > largest_sum, 2.0 ** (math.frexp(largest)[1] - 23)
+        in_steps = precise and step * task.graph.degrees.max() / GROUP < largest_sum
+        summing = BY_TWO_TABLES if in_steps else PRECISELY if precise else BY_TABLE
+        self._bounded = largest < LARGEST_POWER
+        self._terms = Terms(task.h, task.h_rows, task.J, task.J_rows, scale, summing, step)
+        self._spaces: dict[int, Workspace] = {}
+        self._mixes_couplings = len(task.J) > 1 and not precise and len(task.graph.edges) <= _MOST_LANE_EDGES
+        super().__init__(
+            task,
+            effort,
+            temperatures=temperatures,
+            snapshots=snapshots,
+            row_multiple=LANES if len(task.J) > 1 and not self._mixes_couplings else 1,
+        )
+
+    def offer(self, moves: Moves) -> None:
+        self.moves, self.slowdown = moves, 4
+
+    def add_temperatures(self, beta_scale: Floats, sources: Indices) -> None:
+        """Change to the ladders `beta_scale[temperatures, rows]`, each from the states of a source."""
+        blocks, snapshots = self.chains.energies.shape[:2]
+        spins = aligned((blocks, len(sources), *self.chains.spins.shape[2:]), np.uint8)
+        self.chains = self.chains._replace(
+            spins=np.take(self.chains.spins, sources, axis=1, out=spins),
+            beta_scale=np.ascontiguousarray(self.by_lane(beta_scale.T).transpose(0, 2, 1)),
+            energies=np.empty((blocks, snapshots, len(sources), LANES)),
+        )
+
+    def _new_workspace(self) -> Workspace:
+        size, edges, summing = self.task.size, len(self.task.graph.edges), self._terms.summing
+        return Workspace(
+            h=np.empty(size, np.float32),
+            lane_h=aligned((size * (len(self.task.h) > 1), LANES), np.float32),
+            precise_h=aligned((size * (summing != BY_TABLE), LANES), np.float64),
+            tables=aligned((len(self.wiring.edges), 8), np.float32),
+            remainders=aligned((len(self.wiring.edges) * (summing == BY_TWO_TABLES), 8), np.float32),
+            lane_J=aligned((edges * self._mixes_couplings, LANES), np.float32),
+            precise_J=np.empty(edges * (summing == PRECISELY)),
+            fields=aligned((LONGEST_RUN, LANES), np.float32),
+            loaded=np.array([-1]),
+        )
+
+    def _workspace(self, thread: int) -> Workspace:
+        if thread not in self._spaces:
+            self._spaces[thread] = self._new_workspace()
+        return self._spaces[thread]
+
+    def _run_blocks(self, thread: int, blocks: Span, sweeps: Span, window: Window) -> None:
+        space, moves = self._workspace(thread), (self.moves, self.sweeps - sweeps[0])
+        run_chains(
+            self.wiring, self._terms, space, self.chains, *moves, self._bounded, blocks, sweeps, window
+        )

@@ -1,0 +1,41 @@
+"""z-basis measurements of `exp(-(V - Gamma sum_i sigma_x_i))`, for the emulator's transverse field."""
+
+from collections.abc import Generator
+
+import numpy as np
+
+from spinpool_engine.kernels.worldlines import Worldlines, run_worldlines
+from spinpool_engine.monte_carlo.effort import Effort, worldline_room
+from spinpool_engine.monte_carlo.ensemble import Ensemble, Window
+from spinpool_engine.monte_carlo.rounds import MonteCarloRun
+from spinpool_engine.options import EmulatorOptions
+from spinpool_engine.run import Span
+from spinpool_engine.task import Task
+
+
+class _WorldlineEnsemble(Ensemble):
+    def __init__(self, task: Task, effort: Effort, snapshots: int, rate: float) -> None:
+        self._terms = task.h, task.h_rows, task.J, task.J_rows, rate
+        self.updates_per_slice = int(2**20 / (1 + rate))
+        super().__init__(task, effort, snapshots=snapshots)
+        shape = (*self.indices.shape, task.size)
+        self._lines = Worldlines(np.zeros(shape, np.uint16), np.empty((*shape, worldline_room(rate))))
+
+    def _run_blocks(self, thread: int, blocks: Span, sweeps: Span, window: Window) -> None:
+        keys = (self.task.keys, self.indices, self.effort.chains, self.sweeps - sweeps[0])
+        run_worldlines(self.wiring, self._terms, self.chains, self._lines, keys, blocks, sweeps, window)
+
+
+class PathIntegralRun(MonteCarloRun):
+    name, advice = "path-integral", "Lower beta"
+
+    def __init__(self, task: Task) -> None:
+        """Beta is already in the task's terms."""
+        super().__init__(task)
+        assert isinstance(self.options, EmulatorOptions)
+        self._rate = self.options.transverse_rate(task.plan.request.beta)
+        self.task = task  # not with_clipped_fields: a strong field still leaves a transverse one its say
+
+    def make_ensemble(self) -> Generator[None, None, Ensemble]:
+        yield from ()
+        return _WorldlineEnsemble(self.task, self.effort, self.window.snapshots, self._rate)

@@ -1,0 +1,149 @@
+"""What the Monte Carlo samplers share: run in ever longer rounds until the diagnostics pass."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from spinpool.model.errors import NotConverged
+from spinpool_engine.monte_carlo.diagnostics import UNASSESSED, assess
+from spinpool_engine.monte_carlo.effort import (
+    DIAGNOSTIC_CHAINS,
+    LANES,
+    SNAPSHOTS,
+    Effort,
+    choose_effort,
+    snapshots_in,
+    sweep_budget,
+)
+from spinpool_engine.monte_carlo.ensemble import Ensemble, VectorEnsemble, Window
+from spinpool_engine.monte_carlo.scouts import add_scouts, start_scouts
+from spinpool_engine.monte_carlo.search import Search
+from spinpool_engine.options import MonteCarloOptions
+from spinpool_engine.run import Draws, Run
+from spinpool_engine.task import Task
+
+# Disagreement is R-hat squared less 1. Where chains are merely slow, it halves as a run doubles.
+_FROZEN, _NEARLY_MIXED = 50.0, 1.0
+_STIFF_BOND = 1.2  # beta times a coupling
+_NO_PROGRESS = 0.7  # as a share of what it was two rounds before
+
+
+def _window(sweeps: int, watched: int, snapshots: int) -> Window:
+    """A round with its snapshots spread over the last `watched` sweeps."""
+    spacing = watched // snapshots if snapshots else 1
+    return Window(sweeps - spacing * snapshots, spacing, snapshots)
+
+
+class MonteCarloRun(Run):
+    name: str
+    advice: str
+    longest_unassisted_run = 2**14  # for chains that are slow, but not stuck
+    longest_vain_run: float = math.inf  # unless it is plainly about to converge
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task.with_clipped_fields())
+        assert isinstance(task.plan.options, MonteCarloOptions)
+        self.options = task.plan.options
+        self.effort = choose_effort(self.name, self.options, task.rows, task.reads)
+        sweeps = self.options.num_sweeps or 2 * SNAPSHOTS
+        self.window = _window(sweeps, sweeps // 2, snapshots_in(self.options.num_sweeps))
+        self.ensemble: Ensemble | None = None
+        self.search, self.may_be_assisted = Search(self.task), True
+        self.verdict, self.is_complete = UNASSESSED, False
+        self.alarms = np.zeros(task.rows, bool)
+
+    @abstractmethod
+    def make_ensemble(self) -> Generator[None, None, Ensemble]: ...
+
+    def run_round(self, ensemble: Ensemble) -> Generator[None, None, dict[str, Any]]:
+        yield from ensemble.run(self.window)
+        verdict, self.alarms = assess(ensemble, self.window.snapshots)
+        return verdict
+
+    def slices(self) -> Iterator[None]:
+        self.ensemble = ensemble = yield from self.make_ensemble()
+        ensemble.start_from_given_states()
+        if self._needs_partners(ensemble):
+            ensemble.watch(self.search.partners.table)
+        yield from self._run_as_told(ensemble) if self.options.num_sweeps else self._converge(ensemble)
+        self.is_complete = True
+
+    def _needs_partners(self, ensemble: Ensemble) -> bool:
+        """Strong bonds can let every spin flip and still conserve something, such as a number of kinks."""
+        is_judged = self.window.snapshots > 0 and self.effort.chains >= DIAGNOSTIC_CHAINS // 2
+        is_stiff = is_judged and self.task.beta * np.abs(self.task.J).max(initial=0) > _STIFF_BOND
+        return bool(is_stiff) and self.search.has_room(ensemble)
+
+    def _converge(self, ensemble: Ensemble) -> Iterator[None]:
+        yield from start_scouts(ensemble)
+        disagreements = [math.inf, math.inf]
+        while True:
+            self.verdict = yield from self.run_round(ensemble)
+            disagreements.append((self.verdict["r_hat"] or 1) ** 2 - 1)
+            is_stuck = disagreements[-1] > min(_FROZEN, _NO_PROGRESS * disagreements[-3])
+            budget = sweep_budget(self.name, self.options, ensemble.updates_per_sweep)
+            if is_stuck or disagreements[-1] > _NEARLY_MIXED:
+                budget = min(budget, self.longest_vain_run)
+            if self.verdict["converged"] or 2 * ensemble.sweeps > budget:
+                return
+            is_assisted = is_stuck or self.search.has_begun or ensemble.sweeps >= self.longest_unassisted_run
+            yield from self.prepare_round(ensemble, is_assisted and self.may_be_assisted)
+
+    def prepare_round(self, ensemble: Ensemble, is_assisted: bool) -> Iterator[None]:
+        """All that has run so far is the next round's burn-in, unless the moves change."""
+        sweeps = ensemble.sweeps
+        self.window = _window(sweeps, sweeps, SNAPSHOTS)
+        if is_assisted and isinstance(ensemble, VectorEnsemble) and self.search.has_room(ensemble):
+            yield from self.search.assist(ensemble, np.flatnonzero(self.alarms | ~self.alarms.any()), sweeps)
+            self.window = _window(sweeps, sweeps * 3 // 4, SNAPSHOTS)
+        else:
+            yield from add_scouts(ensemble, rounds=(sweeps // (2 * SNAPSHOTS)).bit_length())
+
+    def _run_as_told(self, ensemble: Ensemble) -> Iterator[None]:
+        """Its reads must start as the caller expects, so scouts are tried in a small run of their own."""
+        verdict = yield from self.run_round(ensemble)
+        if verdict["converged"] and self.task.may_have_basins.any():
+            self.verdict = verdict | {"converged": None}
+            changes = {
+                "num_sweeps": None,
+                "initial_states": None,
+                "max_sweeps": 2 * max(ensemble.sweeps, 64) - 1,
+            }
+            plan = replace(self.task.plan, options=self.options.model_copy(update=changes))
+            trial = type(self)(replace(self.task, plan=plan, reads=1, keys=~self.task.keys))
+            trial.effort, trial.may_be_assisted = (
+                Effort(max(DIAGNOSTIC_CHAINS, LANES // self.task.rows)),
+                False,
+            )
+            yield from trial.slices()
+            if not trial.verdict["converged"]:
+                verdict = trial.verdict
+        self.verdict = verdict
+
+    def can_stop_early(self) -> bool:
+        return self.ensemble is not None and self.ensemble.sweeps > 0
+
+    def describe_failure(self) -> str:
+        return f"R-hat is {self.verdict['r_hat']:.3g}"
+
+    def draws(self) -> Draws:
+        assert self.ensemble is not None
+        options, sweeps = self.options, self.ensemble.sweeps
+        if not (self.verdict["converged"] or options.num_sweeps or options.time_limit or options.best_effort):
+            raise NotConverged(
+                f"`{self.name}` did not converge in {sweeps:,} sweeps ({self.describe_failure()}), so its "
+                f"samples would not follow the Boltzmann law. {self.advice}, raise the option `max_sweeps`, "
+                "or set the option `best_effort` to get them anyway"
+            )
+        effort = {
+            "num_sweeps": sweeps,
+            "chains": self.effort.chains,
+            "adaptive": not options.num_sweeps,
+            "assisted": self.search.has_begun,
+            "timed_out": not self.is_complete,
+        }
+        return Draws(self.ensemble.reads(), diagnostics=self.verdict | effort, sampler=self.name)

@@ -1,0 +1,89 @@
+"""The chains of a row that have a part in the search for basins.
+
+The last ones start as scouts, and are then left alone. The few before them are guides, which a search may
+learn from and move. All the others start at random, or where the caller put them, and a long run takes a
+few of them for later scouts.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from spinpool.model.arrays import Floats, Indices, Spins
+from spinpool_engine import threads
+from spinpool_engine.kernels.block import CHAIN_OF_LANE, LANES
+from spinpool_engine.kernels.scouts import FIRST_SCOUTS, place_scouts
+from spinpool_engine.monte_carlo.ensemble import Ensemble
+from spinpool_engine.run import spans
+
+_LATE_ROUNDS = 4
+# Spins and bonds, times scouts: the most in a slice, and the fewest that are worth a thread.
+_VISITS_PER_SLICE, _VISITS_PER_THREAD = 2**22, 2**16
+
+
+class Guides(NamedTuple):
+    spins: Spins  # [guides, temperatures, size]
+    ups: np.ndarray  # [guides, statistics]: the last round's counts, as in `Chains`
+    beta_scale: Floats  # [temperatures]
+
+
+def _scouts(ensemble: Ensemble) -> int:
+    """About a third of the chains that are free to be one, in mirrored pairs."""
+    return min((ensemble.effort.chains - ensemble.given_chains) // 6 * 2, FIRST_SCOUTS)
+
+
+def _guides(ensemble: Ensemble) -> int:
+    return max(_scouts(ensemble) // 4, 4)
+
+
+def start_scouts(ensemble: Ensemble) -> Iterator[None]:
+    return _place(ensemble, 0, _scouts(ensemble), ensemble.effort.chains, effort=1)
+
+
+def add_scouts(ensemble: Ensemble, rounds: int) -> Iterator[None]:
+    """Two more before the second round and each of a few later ones, so a longer run searches longer."""
+    if rounds <= _LATE_ROUNDS:
+        end = ensemble.effort.chains - _scouts(ensemble) - _guides(ensemble) + FIRST_SCOUTS
+        yield from _place(ensemble, FIRST_SCOUTS + 2 * (rounds - 1), 2, end, effort=2 ** (rounds + 1))
+
+
+def _place(ensemble: Ensemble, first_scout: int, count: int, end: int, effort: int) -> Iterator[None]:
+    """Scout k takes chain `end - 1 - k` of each row. `effort` is its work, beside that of a usual one."""
+    task, rows = ensemble.task, np.flatnonzero(ensemble.task.may_have_basins)
+    terms, ends = (task.h, task.h_rows, task.J, task.J_rows, task.beta), ensemble.row_starts + end
+    each = effort * (len(ensemble.wiring.neighbours) + 8 * task.size + 1)
+    visits = min(max(len(rows) * count * each // threads.count, _VISITS_PER_THREAD), _VISITS_PER_SLICE)
+    at_once = visits // each // 2 * 2 + 2
+    scouts = [(first_scout + low, first_scout + high) for low, high in spans(count, at_once)]
+    pieces = [(rows[low:high], some) for low, high in spans(len(rows), at_once // count) for some in scouts]
+
+    def place(first: int, thread: int) -> None:
+        place_scouts(ensemble.wiring, terms, task.keys, ends, *pieces[first + thread], ensemble.chains.spins)
+
+    for first, last in spans(len(pieces), threads.count):
+        if first:
+            yield
+        threads.run_together(partial(place, first), last - first)
+
+
+def _guide_places(ensemble: Ensemble, row: int) -> tuple[Indices, Indices]:
+    end = ensemble.row_starts[row] + ensemble.effort.chains - _scouts(ensemble)
+    return np.divmod(np.arange(end - _guides(ensemble), end), LANES)
+
+
+def guides_of(ensemble: Ensemble, row: int) -> Guides:
+    chains, (blocks, lanes) = ensemble.chains, _guide_places(ensemble, row)
+    return Guides(
+        (chains.spins[blocks, :, :-1, lanes] & 2).view(np.int8) - 1,
+        chains.ups[blocks, :, lanes],
+        chains.beta_scale[blocks[0], :, np.argmax(lanes[0] == CHAIN_OF_LANE)],
+    )
+
+
+def lead_guides(ensemble: Ensemble, row: int, states: list[Floats]) -> None:
+    """Put up to half of a row's guides in these states, so that the diagnostics must account for them."""
+    blocks, lanes = _guide_places(ensemble, row)
+    for block, lane, spins in zip(blocks[1::2], lanes[1::2], states, strict=False):
+        ensemble.chains.spins[block, -1, :-1, lane] = 255 * (spins > 0)

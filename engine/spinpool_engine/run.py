@@ -1,0 +1,65 @@
+"""What every sampler is: a run that goes forward in short slices."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from spinpool.model.arrays import Floats, Spins
+from spinpool.model.errors import JobFailed
+from spinpool_engine.task import Task
+
+Span = tuple[int, int]
+
+
+@dataclass
+class Draws:
+    """A sampler's output, by flat row and in spins, before the caller's form is put back."""
+
+    bits: Spins  # [rows, reads, size]; 1 for spin up, else 0
+    log_z: Floats | None = None
+    log_z_error: Floats | None = None
+    moments: tuple[Floats, Floats] | None = None  # the means of each spin and of each edge's product
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+    timing: dict[str, float] = field(default_factory=dict)
+    sampler: str | None = None  # if not the planned one
+
+
+class Run(ABC):
+    """One job on one sampler. Where slices end must not change the result."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+
+    @abstractmethod
+    def slices(self) -> Iterator[None]:
+        """Do the work, yielding every few tens of milliseconds while some is left."""
+
+    @abstractmethod
+    def draws(self) -> Draws: ...
+
+    def can_stop_early(self) -> bool:
+        """Asked once the time limit has passed. False means that a little more work is needed first."""
+        raise JobFailed("exact sampling did not end within `time_limit`; raise it, or use `gibbs`")
+
+    @cached_property
+    def remaining(self) -> Iterator[None]:
+        return self.slices()
+
+
+def spans(count: int, step: int) -> Iterator[Span]:
+    """`range(count)` as (first, end) pieces of at most `step`, and at least one, each."""
+    step = max(step, 1)
+    return ((first, min(first + step, count)) for first in range(0, count, step))
+
+
+def aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """An unfilled array that starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    start = -raw.__array_interface__["data"][0] % 64
+    return raw[start : start + size].view(dtype).reshape(shape)

@@ -1,0 +1,99 @@
+"""Simulated annealing on the Gibbs kernel, with a schedule scaled to each row."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from spinpool.model.arrays import Floats, Spins
+from spinpool_engine.kernels.energy import fill_energies
+from spinpool_engine.monte_carlo.effort import Effort
+from spinpool_engine.monte_carlo.ensemble import VectorEnsemble, Window
+from spinpool_engine.options import SweepOptions
+from spinpool_engine.run import Draws, Run
+from spinpool_engine.task import Task, sum_into
+
+DEFAULT_SWEEPS = 1000
+_FIRST_TIMED_SWEEPS = 16
+_QUENCH_SWEEPS = 3
+
+
+def _small_term(terms: Floats, quantile: float) -> Floats:
+    """That quantile of each row's sizes, leaving out zeros; infinity if there are no others."""
+    sizes = np.sort(np.where(terms != 0, np.abs(terms), np.inf), axis=1)
+    sizes = np.pad(sizes, ((0, 0), (0, 1)), constant_values=np.inf)
+    return sizes[np.arange(len(sizes)), ((terms != 0).sum(axis=1) * quantile).astype(int)]
+
+
+def _betas(task: Task) -> tuple[Floats, Floats, Floats]:
+    """Where the most strongly coupled spin starts to freeze, where weak terms have, and a final quench."""
+    squares = sum(sum_into(task.J**2, ends, task.size) for ends in task.graph.edges.T)
+    strongest = np.sqrt(np.max(squares, axis=1, initial=0))[task.J_rows]
+
+    def weak(quantile: float) -> Floats:
+        size = np.minimum(
+            _small_term(task.h, quantile)[task.h_rows], _small_term(task.J, quantile)[task.J_rows]
+        )
+        return np.where(np.isfinite(size), np.maximum(size, 1e-15 * strongest + 1e-150), 1.0)
+
+    cold = 2.5 / weak(0.25)
+    return 1 / np.maximum(strongest / 1.2, 1 / cold), cold, 100 / weak(0.05)
+
+
+class AnnealRun(Run):
+    """With a time limit it anneals again and again, each time twice as slowly, and keeps each read's best."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        assert isinstance(task.plan.options, SweepOptions)
+        self._options = task.plan.options
+        self._best: tuple[Spins, Floats] | None = None
+        self._sweeps, self._is_complete = 0, False
+
+    def _lengths(self) -> Iterator[int]:
+        longest = self._options.num_sweeps
+        if self._options.time_limit is not None:
+            lengths = (_FIRST_TIMED_SWEEPS << doublings for doublings in itertools.count())
+            yield from itertools.takewhile(lambda length: not longest or 2 * length <= longest, lengths)
+        yield longest or DEFAULT_SWEEPS
+
+    def _keep_best(self, bits: Spins) -> None:
+        task, energies = self.task, np.empty(bits.shape[:2])
+        fill_energies(2 * bits - 1, task.h, task.h_rows, task.graph.edges, task.J, task.J_rows, energies)
+        if self._best:
+            was_better = self._best[1] < energies
+            bits[was_better], energies[was_better] = (kept[was_better] for kept in self._best)
+        self._best = bits, energies
+
+    def slices(self) -> Iterator[None]:
+        hot, cold, frozen = _betas(self.task)
+        coldest = frozen.max()
+        self.task = replace(self.task, beta=coldest).with_clipped_fields()
+        # Only the last sweeps are that cold, and there rounding merely breaks ties.
+        ensemble = VectorEnsemble(self.task, Effort(self.task.reads), largest_sum=1e8)
+        if self._options.initial_states is not None:
+            ensemble.start_from_given_states()
+            self._keep_best(ensemble.reads())
+            hot = np.sqrt(hot * cold)  # hot enough to move, but not to forget the start
+
+        beta_scale, cooling = ensemble.chains.beta_scale[:, 0], ensemble.chains.cooling
+        for length in self._lengths():
+            quench = min(_QUENCH_SWEEPS, length)
+            beta_scale[...] = ensemble.by_lane(hot / coldest)
+            cooling[...] = ensemble.by_lane((cold / hot) ** (1 / max(length - quench, 1)))
+            yield from ensemble.run(Window(length - quench))
+            beta_scale[...], cooling[...] = ensemble.by_lane(frozen / coldest), 1
+            yield from ensemble.run(Window(quench))
+            self._keep_best(ensemble.reads())
+            self._sweeps = length
+        self._is_complete = True
+
+    def can_stop_early(self) -> bool:
+        return self._sweeps > 0
+
+    def draws(self) -> Draws:
+        assert self._best is not None
+        return Draws(
+            self._best[0], diagnostics={"num_sweeps": self._sweeps, "timed_out": not self._is_complete}
+        )

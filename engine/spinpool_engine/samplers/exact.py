@@ -1,0 +1,105 @@
+"""Exact draws, ln Z and marginals: by transfer matrix on Chimera, else by elimination."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property, partial
+from itertools import islice
+
+import numpy as np
+
+from spinpool_engine import threads
+from spinpool_engine.analysis.chimera import Chimera
+from spinpool_engine.analysis.elimination import find_buckets
+from spinpool_engine.analysis.exact_cost import entries_per_row, transfer_layout
+from spinpool_engine.kernels import transfer
+from spinpool_engine.kernels.elimination import solve_rows
+from spinpool_engine.run import Draws, Run, Span, aligned, spans
+from spinpool_engine.task import Task
+
+_ENTRIES_PER_SLICE = 2**22
+_ENTRIES_PER_SPIN_DRAWN = 4
+_LARGEST_SHARED_JOB = 2**24  # entries; each thread has tables of its own
+
+
+class _Solver:
+    """The tables of one thread, and how it fills the job's output with them."""
+
+    def __init__(self, task: Task, out: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]) -> None:
+        buckets = find_buckets(task.graph)
+        assert buckets is not None
+        self._task, self._out, self._buckets = task, out, buckets
+        self._chimera = None if task.plan.wants_marginals else transfer_layout(task.graph)
+
+    @cached_property
+    def _space(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.empty(self._buckets.entries), np.empty(self._buckets.table_starts[-1])
+
+    @cached_property
+    def _tables(self) -> transfer.Tables:
+        assert self._chimera is not None
+        rows = len(self._chimera.qubits)
+        front = (rows, transfer.SIDE, transfer.PITCH)
+        small = ((transfer.SUMS,), (rows, 4, 16, 4, 2), (rows, 4, 4, 2), (rows, 2, transfer.SIDE))
+        return transfer.Tables(*(aligned(shape, np.float64) for shape in (front, front, *small)))
+
+    def solve(self, rows: Span, reads: Span) -> None:
+        if self._chimera is None:
+            self._by_elimination(rows, reads)
+            return
+        for row in range(*rows):
+            if not self._by_transfer(self._chimera, row, reads):
+                self._by_elimination((row, row + 1), reads)
+
+    def _by_elimination(self, rows: Span, reads: Span) -> None:
+        task = self._task
+        terms = (task.h, task.h_rows, task.J, task.J_rows, task.beta)
+        solve_rows(self._buckets, terms, task.keys, rows, reads, self._space, self._out)
+
+    def _by_transfer(self, chimera: Chimera, row: int, reads: Span) -> bool:
+        task, (bits, log_z, _, _) = self._task, self._out
+        # The place -1 picks the appended 0, so a missing qubit is a free spin that doubles Z.
+        h = np.append(-task.beta * task.h[task.h_rows[row]], 0.0)
+        J = np.append(-task.beta * task.J[task.J_rows[row]], 0.0)
+        cells = transfer.Cells(h[chimera.qubits], J[chimera.inside], J[chimera.down], J[chimera.across])
+        if math.isnan(total := transfer.sum_rows(cells, self._tables)):
+            return False
+        loose, missing = h[chimera.loose], chimera.qubits.size - (task.size - len(chimera.loose))
+        log_z[row] = total - missing * math.log(2) + np.logaddexp(loose, -loose).sum()
+        samples = bits[row, reads[0] : reads[1]]
+        transfer.draw_rows(self._tables, chimera, loose, task.keys[row], reads[0], samples)
+        return True
+
+
+class ExactRun(Run):
+    def __init__(self, task: Task) -> None:
+        super().__init__(task.with_clipped_fields())
+        self._bits, self._log_z = np.empty((task.rows, task.reads, task.size), np.int8), np.empty(task.rows)
+        asked = task.rows * task.plan.wants_marginals
+        self._moments = np.empty((asked, task.size)), np.empty((asked, len(task.graph.edges)))
+
+    def _pieces(self) -> Iterator[tuple[Span, Span]]:
+        """A piece builds its rows' tables anew, so its reads are made to outweigh that."""
+        task = self.task
+        per_row, per_read = entries_per_row(task.graph) or 1, _ENTRIES_PER_SPIN_DRAWN * task.size + 1
+        reads = min(task.reads, max(_ENTRIES_PER_SLICE, per_row) // per_read)
+        for rows in spans(task.rows, _ENTRIES_PER_SLICE // (per_row + reads * per_read)):
+            yield from ((rows, span) for span in spans(task.reads, reads))
+
+    def slices(self) -> Iterator[None]:
+        buckets = find_buckets(self.task.graph)
+        count = threads.count if buckets and buckets.entries <= _LARGEST_SHARED_JOB else 1
+        solvers = [_Solver(self.task, (self._bits, self._log_z, *self._moments)) for _ in range(count)]
+
+        def solve(batch: list[tuple[Span, Span]], thread: int) -> None:
+            solvers[thread].solve(*batch[thread])
+
+        pieces = self._pieces()
+        for index, batch in enumerate(iter(lambda: list(islice(pieces, count)), [])):
+            if index:
+                yield
+            threads.run_together(partial(solve, batch), len(batch))
+
+    def draws(self) -> Draws:
+        return Draws(
+            self._bits, self._log_z, moments=self._moments if self.task.plan.wants_marginals else None
+        )

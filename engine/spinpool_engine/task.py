@@ -1,0 +1,145 @@
+"""A job as every sampler sees it: a flat list of rows, in -1/+1 spins, on a graph with no repeats."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spinpool.model.arrays import Floats, Indices
+from spinpool.model.problem import Problem
+from spinpool_engine.analysis.graph import Graph
+from spinpool_engine.kernels.jit import kernel
+from spinpool_engine.kernels.random import row_keys
+from spinpool_engine.plan import Plan
+
+_HARMLESS_PULL = 0.9  # beta times the sum of a spin's couplings; Dobrushin's limit is 1
+_PINNING = 40.0  # beta times a spare field this large leaves a chance of 2e-35 of going against it
+
+
+class Journal(Protocol):
+    """Memory that survives the worker. Given a value, a call stores it unless the name has one already;
+    either way it returns what the name now has, or an empty string."""
+
+    def note(self, name: str, value: str = "") -> str:
+        """For this job alone."""
+
+    def embedding(self, name: str, value: str = "") -> str:
+        """For every job."""
+
+    def reserve(self, qpu_seconds: float, in_flight: float) -> None:
+        """Hold this much of the user's quota for the rest of the job, or raise. If the job ends before the
+        next `spend`, `in_flight` is billed."""
+
+    def spend(self, name: str, qpu_seconds: float) -> None:
+        """Bill the job's user, once for each name."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """Row r has fields `h[h_rows[r]]` and couplings `J[J_rows[r]]`; shared ones are not copied."""
+
+    plan: Plan
+    h: Floats
+    h_rows: Indices
+    J: Floats
+    J_rows: Indices
+    offsets: Floats
+    keys: NDArray[np.uint64]
+    distinct_keys: int  # fewer than the rows under `common_random`
+    beta: float
+    reads: int
+    journal: Journal | None
+
+    @property
+    def graph(self) -> Graph:
+        return self.plan.graph
+
+    @property
+    def rows(self) -> int:
+        return len(self.keys)
+
+    @property
+    def size(self) -> int:
+        return self.plan.graph.size
+
+    @cached_property
+    def coupling_sums(self) -> Floats:
+        """The most that its neighbours can add to each spin's field, in any row."""
+        return sum_into(np.abs(self.J).max(axis=0).repeat(2), self.graph.edges.ravel(), self.size)
+
+    @cached_property
+    def may_have_basins(self) -> NDArray[np.bool_]:
+        """For each row. False where Dobrushin's condition proves that single flips mix quickly."""
+        sizes = np.abs(self.J)
+        pulls = sum(sum_into(sizes, ends, self.size) for ends in self.graph.edges.T)
+        return (self.beta * np.max(pulls, axis=1, initial=0) > _HARMLESS_PULL)[self.J_rows]
+
+    def with_clipped_fields(self) -> "Task":
+        """The same law and ln Z, with no field larger than it takes to pin its spin.
+
+        A huge field would otherwise swamp the small terms of every sum that it is in.
+        """
+        if not self.h.size or self.beta * np.abs(self.h).max() <= _PINNING:
+            return self
+        limit = self.coupling_sums + _PINNING / self.beta
+        h = np.clip(self.h, -limit, limit)
+        return replace(self, h=h, offsets=self.offsets - np.abs(self.h - h).sum(axis=1)[self.h_rows])
+
+
+def flatten(values: Floats, batch: tuple[int, ...]) -> tuple[Floats, Indices]:
+    """`values[..., K]` as a matrix, and which of its rows each row of the batch uses."""
+    leading = values.shape[:-1]
+    count = math.prod(leading)
+    rows = np.empty(batch, np.int64)
+    rows[...] = np.arange(count).reshape(leading)
+    return np.ascontiguousarray(values.reshape(count, values.shape[-1])), rows.ravel()
+
+
+@kernel
+def _add_columns(values: np.ndarray, targets: np.ndarray, totals: np.ndarray) -> None:
+    for row in range(len(values)):
+        for column in range(len(targets)):
+            if targets[column] >= 0:
+                totals[row, targets[column]] += values[row, column]
+
+
+def sum_into(values: Floats, targets: Indices, count: int) -> Floats:
+    """Add `values[..., k]` into entry `targets[k]` of `count` entries. A target of -1 drops it."""
+    leading = values.shape[:-1]
+    totals = np.zeros((math.prod(leading), count))
+    flat = np.ascontiguousarray(values.reshape(len(totals), len(targets)))
+    _add_columns(flat, np.ascontiguousarray(targets), totals)
+    return totals.reshape(*leading, count)
+
+
+def _spin_form(problem: Problem, graph: Graph) -> tuple[Floats, Floats, Floats]:
+    h, offset, loops = problem.h, problem.offset, graph.slots < 0
+    J = sum_into(problem.J, graph.slots, len(graph.edges))
+    if problem.vartype == "SPIN":
+        return h, J, offset + problem.J[..., loops].sum(axis=-1) if loops.any() else offset
+    if loops.any():
+        h = h + sum_into(problem.J, np.where(loops, problem.edges[:, 0], -1), graph.size)
+    h, J = h / 2, J / 4  # x = (1 + s) / 2
+    from_couplings = sum_into(J, graph.edges[:, 0], graph.size) + sum_into(J, graph.edges[:, 1], graph.size)
+    return h + from_couplings, J, offset + h.sum(axis=-1) + J.sum(axis=-1)
+
+
+def make_task(plan: Plan, journal: Journal | None) -> Task:
+    request, batch, rows = plan.request, plan.problem.batch_shape, plan.problem.num_rows
+    h, J, offset = _spin_form(plan.problem, plan.graph)
+    distinct = rows // batch[0] if request.common_random and batch else rows
+    assert request.seed is not None, "the server picks a seed at admission"
+    return Task(
+        plan,
+        *flatten(h, batch),
+        *flatten(J, batch),
+        offsets=(np.zeros(batch) + offset).ravel(),
+        keys=row_keys(request.seed, rows, distinct),
+        distinct_keys=distinct,
+        beta=request.beta,
+        reads=request.num_reads,
+        journal=journal,
+    )

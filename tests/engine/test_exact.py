@@ -1,0 +1,135 @@
+from pathlib import Path
+
+import dimod
+import numpy as np
+import pytest
+from dwave.graphs import chimera_elimination_order, chimera_graph
+from dwave.samplers import TreeDecompositionSampler
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spinpool import InvalidRequest, graphs
+from spinpool_engine.analysis.exact_cost import transfer_layout
+from tests.support.laws import is_measurably_wrong, law
+from tests.support.problems import CRITICAL, CRITICAL_VALUES, complete, ferromagnet, spin_glass
+from tests.support.seeded import plan, sample
+
+MARGINALS = {"sampler": "exact", "options": {"marginals": True}}
+
+
+@st.composite
+def small_problems(draw):
+    size = draw(st.integers(1, 12))
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    edges = rng.integers(size, size=(draw(st.integers(0, 90)), 2))
+    scale = draw(st.sampled_from([0.3, 3, 1000]))
+    return {
+        "h": rng.normal(0, scale, size),
+        "edges": edges,
+        "J": rng.normal(0, scale, len(edges)),
+        "vartype": draw(st.sampled_from(["SPIN", "BINARY"])),
+        "beta": draw(st.sampled_from([0, 0.5, 1, 50])),
+    }
+
+
+@given(small_problems())
+def test_ln_z_and_moments_match_enumeration_on_any_graph(problem):
+    result, truth = sample(**problem, **MARGINALS), law(**problem)
+    assert result.log_z == pytest.approx(truth.log_z, rel=1e-12)
+    np.testing.assert_allclose(result.marginals, truth.probabilities @ truth.states, atol=1e-8)
+    products = truth.states[:, problem["edges"]].prod(axis=2)
+    np.testing.assert_allclose(result.correlations, truth.probabilities @ products, atol=1e-8)
+    assert truth.probabilities[truth.index(result.samples)].min() > 1e-12
+
+
+def test_our_chimera_is_d_waves():
+    assert {frozenset(edge) for edge in graphs.chimera(3, 2).tolist()} == set(
+        map(frozenset, chimera_graph(3, 2).edges)
+    )
+
+
+@pytest.mark.parametrize("beta", [0, 1, 20, 50])
+def test_ln_z_of_chimera_agrees_with_ocean(beta):
+    problem = spin_glass(graphs.chimera(4))
+    bqm = dimod.BQM.from_numpy_vectors(problem["h"], (*problem["edges"].T, problem["J"]), 0, "SPIN")
+    peer = TreeDecompositionSampler().sample(
+        bqm, beta=beta, elimination_order=chimera_elimination_order(4), marginals=False
+    )
+    assert sample(**problem, beta=beta).log_z == pytest.approx(peer.info["log_partition_function"], rel=1e-11)
+
+
+def damaged_chimera(shape, renumbered, seed):
+    """With three qubits and six couplers missing."""
+    rng, edges = np.random.default_rng(seed), graphs.chimera(*shape)
+    size = edges.max() + 1
+    edges = rng.permutation(edges[~np.isin(edges, rng.choice(size, 3)).any(axis=1)])[6:]
+    edges = rng.permutation(size)[edges] if renumbered else edges
+    return {"h": rng.uniform(-1, 1, size), "edges": edges, "J": rng.uniform(-1, 1, len(edges))}
+
+
+@pytest.mark.parametrize("renumbered", [False, True])
+@pytest.mark.parametrize("shape", [(4, 4), (5, 4), (4, 7)])
+def test_the_transfer_matrix_agrees_with_elimination(shape, renumbered):
+    problem = damaged_chimera(shape, renumbered, seed=1)
+    assert transfer_layout(plan(**problem).graph) is not None
+    for beta in (0.7, 8):
+        truth = sample(**problem, **MARGINALS, beta=beta, num_reads=1)
+        result = sample(**problem, sampler="exact", beta=beta, num_reads=20_000)
+        assert result.log_z == pytest.approx(truth.log_z, rel=1e-12)
+        assert not is_measurably_wrong(result.samples, problem, truth)
+        too_cold = sample(**problem, sampler="exact", beta=1.1 * beta, num_reads=20_000)
+        assert is_measurably_wrong(too_cold.samples, problem, truth)
+
+
+@pytest.mark.parametrize("beta", [5, 10, 20, 30, 50, 1000])
+@pytest.mark.parametrize("huge", [1, 1e10])
+def test_cold_or_badly_scaled_chimeras_do_not_underflow(beta, huge):
+    problem = spin_glass(graphs.chimera(4), seed=2)
+    problem["J"] = np.sign(problem["J"])
+    problem["h"][5] *= huge
+    problem["J"][300] *= huge
+    truth = sample(**problem, **MARGINALS, beta=beta, num_reads=1)
+    result = sample(**problem, sampler="exact", beta=beta, num_reads=2000)
+    assert result.log_z == pytest.approx(truth.log_z, rel=1e-13)
+    assert not is_measurably_wrong(result.samples, problem, truth)
+
+
+@pytest.mark.parametrize(("side", "energy", "log_z"), CRITICAL_VALUES[:2])
+def test_the_critical_ising_model(side, energy, log_z):
+    result = sample(**ferromagnet(graphs.torus(side)), **MARGINALS, beta=CRITICAL)
+    assert result.log_z == pytest.approx(log_z, abs=1e-10)
+    assert -result.correlations.sum() / side**2 == pytest.approx(energy, abs=1e-12)
+
+
+def test_a_published_ground_state():
+    path = Path(__file__).parents[3] / "shared" / "instances" / "chimera128_001.txt"
+    if not path.exists():
+        pytest.skip("the public instances are absent")
+    rows = np.loadtxt(path)
+    ends, is_field = rows[:, :2].astype(int) - 1, rows[:, 0] == rows[:, 1]
+    h = np.bincount(ends[is_field, 0], rows[is_field, 2], 128)
+    for settings in ({"sampler": "exact", "beta": 200}, {"sampler": "anneal", "num_reads": 5000}):
+        result = sample(h, ends[~is_field], rows[~is_field, 2], **settings)
+        assert result.energies.min() == pytest.approx(-210.933333, abs=1e-4)
+
+
+@pytest.mark.parametrize("edges", [graphs.torus(10), graphs.chimera(4)], ids=["torus", "C4"])
+def test_auto_is_exact_on_one_torus_or_c4_in_any_numbering(edges):
+    for seed in range(5):
+        shuffled = np.random.default_rng(seed).permutation(edges.max() + 1)[edges]
+        assert plan(**spin_glass(shuffled)).sampler.name == "exact"
+
+
+def test_auto_leaves_a_batch_over_its_budget_to_gibbs():
+    problem = spin_glass(graphs.torus(10))
+    assert plan(**problem | {"h": np.zeros((1000, 100))}, num_reads=1).sampler.name == "gibbs"
+
+
+def test_auto_is_not_exact_where_that_could_miss_the_time_limit():
+    problem = spin_glass(graphs.torus(10))
+    assert [plan(**problem, options={"time_limit": s}).sampler.name for s in (0.01, 5)] == ["gibbs", "exact"]
+
+
+def test_too_wide_a_graph_is_refused_with_its_width_and_an_alternative():
+    with pytest.raises(InvalidRequest, match=r"width 39.*`gibbs`"):
+        plan(**ferromagnet(complete(40)), sampler="exact")
