@@ -43,7 +43,7 @@ def main() -> None:
     for panel, commands in _PANELS.items():
         for command in commands:
             app.command(rich_help_panel=panel)(command)
-    for entry in entry_points(group="spinpool.cli"):
+    for entry in entry_points(group="spinpool.commands"):
         app.command(entry.name, rich_help_panel="Running a pool")(entry.load())
     app.add_typer(users.app, name="users", rich_help_panel="Running a pool")
     try:
