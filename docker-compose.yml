@@ -49,6 +49,7 @@ services:
     command: ["spinpool", "server", "--host", "0.0.0.0", "--port", "8765"]
     environment:
       SPINPOOL_REDIS_URL: *redis-url
+      SPINPOOL_LEASE_SECONDS:
       SPINPOOL_TOKEN: ${SPINPOOL_TOKEN:?make one with openssl rand -hex 24}
       SPINPOOL_REDIS_DIR: /data # only to watch its free space
       SPINPOOL_USER_BYTES:
@@ -71,6 +72,7 @@ services:
     command: ["spinpool", "worker"]
     environment:
       SPINPOOL_REDIS_URL: *redis-url
+      SPINPOOL_LEASE_SECONDS:
     volumes:
       - kernels:/home/spinpool/.cache
     deploy:
@@ -93,6 +95,7 @@ services:
     command: ["spinpool", "worker", "--qpu"]
     environment:
       SPINPOOL_REDIS_URL: *redis-url
+      SPINPOOL_LEASE_SECONDS:
       SPINPOOL_QPU_BETA:
       DWAVE_API_TOKEN:
       DWAVE_API_SOLVER:

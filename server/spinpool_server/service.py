@@ -19,7 +19,7 @@ from spinpool_store.store import Store
 class Service:
     def __init__(self, settings: ServerSettings) -> None:
         allowance = Allowance(*(getattr(settings, name) for name in Allowance._fields))
-        self.store = Store(settings.redis_url.get_secret_value(), allowance)
+        self.store = Store(settings.redis_url.get_secret_value(), allowance, settings.lease_seconds)
         self.gate = Gate(self.store.users, settings.token.get_secret_value(), settings.user_rate)
         self.helpers, self.metrics = Helpers(), Metrics()
         self.bodies = Bodies(self.helpers)

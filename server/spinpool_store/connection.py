@@ -6,12 +6,13 @@ from typing import Any
 
 import redis
 import redis.asyncio
-from pydantic import SecretStr
+from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from spinpool.model.errors import PoolUnavailable, StoreFull
 
 REPLY_SECONDS = 10
+LEASE_SECONDS = 6.0
 _WHEN_FULL = "new work is refused until there is room, and nothing stored is lost"
 _OPTIONS: dict[str, Any] = {"socket_connect_timeout": 3, "protocol": 2}
 
@@ -20,6 +21,7 @@ class StoreSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="SPINPOOL_", env_ignore_empty=True)
 
     redis_url: SecretStr
+    lease_seconds: float = Field(default=LEASE_SECONDS, ge=0.5, le=60)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from rq.job import Job
 from rq.serializers import JSONSerializer
 
 from spinpool.wire.status import WorkerInfo
-from spinpool_store.connection import connect, translated_errors
+from spinpool_store.connection import LEASE_SECONDS, StoreSettings, connect, translated_errors
 from spinpool_store.durability import Disk
 from spinpool_store.journal import JobJournal
 from spinpool_store.overview import as_workers
@@ -70,14 +70,23 @@ class Paused(NamedTuple):
     after_queue: bool  # whether a queued job of the same user may go first
 
 
-def has_live_worker_here(url: str) -> bool:
-    return any(worker.host == _HOST for worker in as_workers(Scripts(connect(url)).run("workers")))
+def has_live_worker_here(settings: StoreSettings) -> bool:
+    scripts = Scripts(connect(settings.redis_url.get_secret_value()), settings.lease_seconds)
+    return any(worker.host == _HOST for worker in as_workers(scripts.run("workers")))
 
 
 class LeaseStore:
-    def __init__(self, url: str, name: str, worker_class: str, samplers: Sequence[str]) -> None:
+    def __init__(
+        self,
+        url: str,
+        name: str,
+        worker_class: str,
+        samplers: Sequence[str],
+        lease_seconds: float = LEASE_SECONDS,
+    ) -> None:
         self.connection, self.name, self.worker_class = connect(url), name, worker_class
-        self._scripts, self._disk, self._process = Scripts(self.connection), Disk(url), psutil.Process()
+        self.lease_seconds, self._scripts = lease_seconds, Scripts(self.connection, lease_seconds)
+        self._disk, self._process = Disk(url), psutil.Process()
         self._registration = {"host": _HOST, "samplers": list(samplers)}
         self._template = lru_cache(maxsize=1024)(self._make_template)
         self.memory_bytes = 0  # at the last beat

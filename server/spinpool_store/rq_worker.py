@@ -27,7 +27,7 @@ from spinpool_store.turns import Turns, may_move
 _TURN_SECONDS = 0.03  # at least; a turn ends with a slice
 _NEXT_CALL_SECONDS = 0.03  # how long a loop of short calls is waited for
 _TICK_SECONDS = 0.25  # how soon a running job learns that it is cancelled
-_BEAT_SECONDS = 2
+_BEATS_PER_LEASE = 3
 HUNG_SECONDS = 30  # past its timeout without returning from a slice
 _LONGEST_SLICE_SECONDS = 600
 
@@ -201,12 +201,12 @@ class LeasedWorker(SimpleWorker):
                 time.sleep(_TICK_SECONDS)
 
     def _keep_leases(self) -> None:
-        next_beat = 0.0
-        while not self._stopped.wait(_TICK_SECONDS):
+        next_beat, beat_seconds = 0.0, self._store.lease_seconds / _BEATS_PER_LEASE
+        while not self._stopped.wait(min(_TICK_SECONDS, beat_seconds / 4)):
             jobs, is_due = self._turns.jobs, time.monotonic() > next_beat
             if is_due:  # native code that hangs with the GIL stops this thread too, but not this timer
                 faulthandler.dump_traceback_later(_LONGEST_SLICE_SECONDS, exit=True)
-                next_beat = time.monotonic() + _BEAT_SECONDS
+                next_beat = time.monotonic() + beat_seconds
             with suppress(PoolUnavailable), translated_errors():
                 if jobs or is_due:
                     self._store.beat(jobs)

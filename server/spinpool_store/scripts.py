@@ -17,7 +17,7 @@ import redis.asyncio
 from redis.exceptions import NoScriptError
 
 from spinpool.model.errors import PoolError
-from spinpool_store.connection import REPLY_SECONDS, ended_channel, translated_errors
+from spinpool_store.connection import LEASE_SECONDS, REPLY_SECONDS, ended_channel, translated_errors
 
 Word = bytes | str | int | float
 _MOST_CONNECTIONS = 32
@@ -57,18 +57,15 @@ def stored_error(error: PoolError) -> str:
 class Scripts:
     """One connection for each thread that calls it."""
 
-    def __init__(self, client: redis.Redis) -> None:
-        self._pool, self._channel, self._local = (
-            client.connection_pool,
-            ended_channel(client),
-            threading.local(),
-        )
+    def __init__(self, client: redis.Redis, lease_seconds: float = LEASE_SECONDS) -> None:
+        self._pool, self._local = client.connection_pool, threading.local()
+        self._prelude_args = ended_channel(client), lease_seconds
 
     def run(self, name: str, *args: Word, after: tuple[Word, ...] = ()) -> Any:
         """With `after`, a blocking command, Redis runs the script the moment that command returns."""
         if not hasattr(self._local, "connection"):
             self._local.connection = self._pool.make_connection()
-        connection, args = self._local.connection, (self._channel, *args)
+        connection, args = self._local.connection, (*self._prelude_args, *args)
         with translated_errors():
             try:
                 first = _encode(after) if after else b""
@@ -85,8 +82,8 @@ class Scripts:
 
 
 class AsyncScripts:
-    def __init__(self, client: redis.asyncio.Redis) -> None:
-        pool, self._channel = client.connection_pool, ended_channel(client)
+    def __init__(self, client: redis.asyncio.Redis, lease_seconds: float) -> None:
+        pool, self._prelude_args = client.connection_pool, (ended_channel(client), lease_seconds)
         self._idle: asyncio.LifoQueue[Any] = asyncio.LifoQueue()
         self._connections = [pool.make_connection() for _ in range(_MOST_CONNECTIONS)]  # each opens when used
         for connection in self._connections:
@@ -101,7 +98,7 @@ class AsyncScripts:
             async with asyncio.timeout(REPLY_SECONDS):
                 connection = await self._idle.get()
                 try:
-                    return await self._exchange(connection, name, (self._channel, *args))
+                    return await self._exchange(connection, name, (*self._prelude_args, *args))
                 finally:
                     self._idle.put_nowait(connection)
 

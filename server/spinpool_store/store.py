@@ -20,9 +20,10 @@ log = logging.getLogger(__name__)
 
 
 class Store:
-    def __init__(self, url: str, allowance: Allowance) -> None:
+    def __init__(self, url: str, allowance: Allowance, lease_seconds: float) -> None:
         self._redis, self._disk = connect_async(url), AsyncDisk(url)
-        self._scripts, self._endings = AsyncScripts(self._redis), Endings(self._redis)
+        self._scripts, self._endings = AsyncScripts(self._redis, lease_seconds), Endings(self._redis)
+        self._tidy_seconds = min(lease_seconds / 6, 1)
         self.jobs = JobStore(self._redis, self._scripts, self._endings, self._disk, allowance)
         self.users, self.overview = UserStore(self._scripts, self._disk), Overview(self._redis, self._scripts)
 
@@ -47,4 +48,4 @@ class Store:
                     continue
             except PoolUnavailable as error:
                 log.debug("results are not expiring: %s", error)
-            await asyncio.sleep(1)
+            await asyncio.sleep(self._tidy_seconds)

@@ -25,7 +25,7 @@ def worker(
 
         settings = settings_from_environment(WorkerSettings)
         if check:
-            if not has_live_worker_here(settings.redis_url.get_secret_value()):
+            if not has_live_worker_here(settings):
                 raise NoWorker("no worker on this host is registered")
             return
         from spinpool_worker.service import serve

@@ -46,7 +46,7 @@ def serve(settings: WorkerSettings, qpu: bool) -> bool:
     check_store(url, patience=30)
     threads.count = settings.threads
     worker_class = QPU if qpu else CPU
-    store = LeaseStore(url, uuid.uuid4().hex, worker_class, _served_by(worker_class))
+    store = LeaseStore(url, uuid.uuid4().hex, worker_class, _served_by(worker_class), settings.lease_seconds)
     if qpu:
         with needs_extra("qpu"):
             from spinpool_worker.qpu import device

@@ -2,7 +2,7 @@
 local clock = redis.call('TIME')
 local now = tonumber(clock[1]) + tonumber(clock[2]) / 1e6
 local channel = table.remove(ARGV, 1) -- where the ends of jobs are published
-local LEASE_SECONDS = 6
+local LEASE_SECONDS = tonumber(table.remove(ARGV, 1))
 
 local function key(...) return 'spinpool:' .. table.concat({...}, ':') end
 local function stamp(seconds) return string.format('%.6f', seconds) end
