@@ -82,7 +82,7 @@ def test_an_offset_leaves_a_cut_alone(read):
         "# value u v",
     ],
 )
-@pytest.mark.filterwarnings("ignore::spinpool.formats.lines.SkippedLine")
+@pytest.mark.filterwarnings("ignore::spinpool.files.problems.lines.SkippedLine")
 def test_headings_say_which_column_is_which(read, top):
     found = read(f"{top}\n5,1,2\n4,2,3", "ising")
     assert found.to_bqm() == dimod.BQM({}, {(1, 2): 5, (2, 3): 4}, 0, "SPIN")

@@ -212,7 +212,7 @@ def test_endless_blank_lines_are_refused(read, monkeypatch):
             read(start + "\n" * 200)
 
 
-@pytest.mark.filterwarnings("ignore::spinpool.formats.lines.SkippedLine")
+@pytest.mark.filterwarnings("ignore::spinpool.files.problems.lines.SkippedLine")
 @pytest.mark.parametrize("kind", KINDS)
 @given(
     st.integers(0, 10**4),

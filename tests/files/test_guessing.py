@@ -12,7 +12,7 @@ MTX = "%%MatrixMarket matrix coordinate real general\n2 2 3\n1 1 -1\n1 2 1\n2 2 
 LP = "Minimize\n obj: x\nBinary\n x\nEnd"
 
 
-@pytest.mark.filterwarnings("ignore::spinpool.formats.lines.SkippedLine")
+@pytest.mark.filterwarnings("ignore::spinpool.files.problems.lines.SkippedLine")
 @pytest.mark.parametrize(
     ("content", "name", "format"),
     [
