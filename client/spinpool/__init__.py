@@ -4,10 +4,10 @@
 ...     result = pool.sample(h=[0.1, -0.2], edges=[[0, 1]], J=[-1.0], num_reads=100)
 """
 
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from spinpool import graphs
-from spinpool.files.problems import Instance, read
 from spinpool.model.errors import (
     BadToken,
     InvalidRequest,
@@ -30,23 +30,39 @@ from spinpool.model.errors import (
 )
 from spinpool.model.extras import needs_extra
 from spinpool.model.result import Result
-from spinpool.sdk.admin import Admin
-from spinpool.sdk.async_client import AsyncClient, AsyncJob
-from spinpool.sdk.client import Client, Job
-from spinpool.sdk.local import local
 from spinpool.solving import solve
 
 if TYPE_CHECKING:
+    from spinpool.files.problems import Instance, read
+    from spinpool.sdk.admin import Admin
+    from spinpool.sdk.async_client import AsyncClient, AsyncJob
+    from spinpool.sdk.client import Client, Job
+    from spinpool.sdk.local import local
     from spinpool_engine.engine import Engine as Engine
+
+# Loaded on first use: a program that samples in its own process needs no httpx, and a client no numba.
+_LAZY = {
+    "Admin": "spinpool.sdk.admin",
+    "AsyncClient": "spinpool.sdk.async_client",
+    "AsyncJob": "spinpool.sdk.async_client",
+    "Client": "spinpool.sdk.client",
+    "Engine": "spinpool_engine.engine",
+    "Instance": "spinpool.files.problems",
+    "Job": "spinpool.sdk.client",
+    "local": "spinpool.sdk.local",
+    "read": "spinpool.files.problems",
+}
 
 
 def __getattr__(name: str) -> Any:
-    """`Engine` is loaded on first use, since it needs numba."""
-    if name != "Engine":
+    if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     with needs_extra("engine"):
-        from spinpool_engine.engine import Engine
-    return Engine
+        return resolve_name(f"{_LAZY[name]}:{name}")
+
+
+def __dir__() -> list[str]:
+    return list({*globals(), *__all__})
 
 
 __all__ = [

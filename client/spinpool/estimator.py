@@ -19,11 +19,11 @@ from spinpool.learn.runs.training import require_not_cut_short
 from spinpool.model.array_like import refuse_masked
 from spinpool.model.arrays import Floats
 from spinpool.model.errors import InvalidRequest
-from spinpool.sdk.local import running_or_local
+from spinpool.sdk.fallback import pool_or_engine
 
 _ROWS_PER_JOB = 256
 _FEATURE_READS = 256
-_default_pool = cache(running_or_local)
+_default_pool = cache(pool_or_engine)
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""The pool as a `dimod.Sampler`."""
+"""A pool or an `Engine` as a `dimod.Sampler`."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
@@ -14,7 +14,8 @@ from spinpool.model.array_like import refuse_masked, refuse_renumbering
 from spinpool.model.arrays import Floats, Indices
 from spinpool.model.errors import InvalidRequest
 from spinpool.model.result import Result
-from spinpool.sdk.client import Client, Job
+from spinpool.sdk.client import Job
+from spinpool.sdk.fallback import pool_or_engine
 from spinpool.sdk.forks import fork_count
 from spinpool.wire.jobs import OPEN_STATUSES
 
@@ -35,7 +36,7 @@ class _Model(NamedTuple):
             is_constrained = isinstance(bqm, dimod.ConstrainedQuadraticModel)
             advice = "; `dimod.cqm_to_bqm` turns its constraints into penalties" if is_constrained else ""
             raise InvalidRequest(
-                f"the pool samples a BinaryQuadraticModel, not a {type(bqm).__name__}{advice}"
+                f"PoolSampler takes a BinaryQuadraticModel, not a {type(bqm).__name__}{advice}"
             )
         labels = tuple(bqm.variables)
         h, (first, second, J), offset = bqm.to_numpy_vectors(list(labels), sort_indices=True)
@@ -120,8 +121,7 @@ class _Pending:
         return result
 
 
-def _sample_set(model: _Model, row: Any, pending: _Pending) -> dimod.SampleSet:
-    result = pending.result()
+def _sample_set(model: _Model, row: Any, result: Result, job_id: str | None = None) -> dimod.SampleSet:
     counts = np.ones(result.energies.shape[-1], int) if result.counts is None else result.counts[row]
     info = result.model_dump(include={"sampler", "guarantee", "beta", "seed", "diagnostics", "timing"})
     for name in ("log_z", "log_z_error"):
@@ -134,21 +134,27 @@ def _sample_set(model: _Model, row: Any, pending: _Pending) -> dimod.SampleSet:
         (result.samples[row][counts > 0], list(model.labels)),
         model.vartype,
         result.energies[row][counts > 0],
-        info | {"job_id": pending.wait_id()},
+        info | {"job_id": job_id},
         counts[counts > 0],
         sort_labels=False,
     )
 
 
-class PoolSampler(dimod.Sampler):
-    """Draws Boltzmann samples. `pool` defaults to `spinpool.Client()`, and `defaults` go with every call.
+def _resolve(model: _Model, row: Any, pending: _Pending) -> dimod.SampleSet:
+    return _sample_set(model, row, pending.result(), pending.wait_id())
 
+
+class PoolSampler(dimod.Sampler):
+    """Draws Boltzmann samples from `pool`, a `Client` or an `Engine`. `defaults` go with every call.
+
+    With no `pool` it uses the one that `spinpool.Client()` finds or, if you have none, an `Engine`.
     Keywords are those of `Client.sample` and the sampler's options, such as `num_sweeps`. `clamp` and
     `initial_states` use the model's labels. An unknown keyword is an error.
     """
 
-    def __init__(self, pool: Client | None = None, **defaults: Any) -> None:
-        self.pool, self._owns_pool, self._defaults = pool or Client(), pool is None, defaults
+    def __init__(self, pool: Any = None, **defaults: Any) -> None:
+        self.pool: Any = pool or pool_or_engine()
+        self._owns_pool, self._defaults = pool is None, defaults
         self._properties: dict[str, Any] = {}
 
     def close(self) -> None:
@@ -174,16 +180,17 @@ class PoolSampler(dimod.Sampler):
     def _submit(self, models: list[_Model], settings: dict[str, Any]) -> list[dimod.SampleSet]:
         first, pick = models[0], (lambda values: values[0]) if len(models) == 1 else np.array
         h, J, offset = (pick([getattr(model, name) for model in models]) for name in ("h", "J", "offset"))
-        kept: Any = {"keep_seconds": _KEEP_SECONDS} | settings
-        job = self.pool.submit(h, first.edges, J, vartype=first.vartype, offset=offset, **kept)
-        pending, rows = (
-            _Pending(job, "keep_seconds" not in settings),
-            range(len(models)) if len(models) > 1 else [()],
-        )
-        return [dimod.SampleSet.from_future(pending, partial(_sample_set, first, row)) for row in rows]
+        terms = {"h": h, "edges": first.edges, "J": J, "vartype": first.vartype, "offset": offset}
+        rows = range(len(models)) if len(models) > 1 else [()]
+        if not hasattr(self.pool, "submit"):  # an Engine has no queue
+            result = self.pool.sample(**terms, **settings)
+            return [_sample_set(first, row, result) for row in rows]
+        job = self.pool.submit(**terms, **{"keep_seconds": _KEEP_SECONDS} | settings)
+        pending = _Pending(job, "keep_seconds" not in settings)
+        return [dimod.SampleSet.from_future(pending, partial(_resolve, first, row)) for row in rows]
 
     def sample(self, bqm: dimod.BQM, **parameters: Any) -> dimod.SampleSet:
-        """Returns once the job is queued. `info` has the guarantee, ln Z and the diagnostics."""
+        """`info` has the guarantee, ln Z and the diagnostics. A pool returns once the job is queued."""
         return self.sample_many([bqm], **parameters)[0]
 
     def sample_ising(self, h: Any, J: Any, **parameters: Any) -> dimod.SampleSet:

@@ -12,7 +12,6 @@ from spinpool.model.errors import InvalidRequest
 from spinpool.model.limits import MAX_RESULT_SPINS
 from spinpool.model.problem import Problem, Vartype
 from spinpool.model.result import Result
-from spinpool.sdk.client import Client
 
 _MOST_EXACT_VARIABLES = 5000  # beyond it, even finding that a graph is too wide takes long
 _COLDEST = 1e12  # beta times the sum of all the biases
@@ -40,7 +39,7 @@ def _rounds(longest: float) -> list[int]:
 
 
 def solve(
-    pool: Client,
+    pool: Any,
     h: ArrayLike,
     edges: ArrayLike = (),
     J: ArrayLike = (),

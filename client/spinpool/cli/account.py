@@ -9,8 +9,9 @@ import typer
 from typer import Argument, Option
 
 from spinpool.cli.options import Json
-from spinpool.cli.tables import connect, describe_result, print_accounts, print_json, print_table, printable
+from spinpool.cli.printing import describe_result, print_accounts, print_json, print_table, printable
 from spinpool.sdk.admin import Admin
+from spinpool.sdk.client import Client
 from spinpool.sdk.transport import Call, is_loopback
 from spinpool.wire.announcement import Announcement, announcement_path
 from spinpool.wire.jobs import JobInfo
@@ -18,6 +19,11 @@ from spinpool.wire.status import JobSummary
 from spinpool.wire.users import ADMIN
 
 Whose = Annotated[str, Option(help="For the admin: this user's.", show_default=False)]
+_PATIENCE_SECONDS = 5  # someone is watching
+
+
+def connect(url: str | None = None, token: str | None = None) -> Client:
+    return Client(url, token, patience=_PATIENCE_SECONDS)
 
 
 def login(

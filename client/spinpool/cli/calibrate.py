@@ -6,9 +6,11 @@ from typing import Annotated
 
 import typer
 
+from spinpool.calibration import measure
 from spinpool.cli.options import Json, SamplerName, SamplerOptions, Seed, parse_options
+from spinpool.learn import with_settings
 from spinpool.model.extras import needs_extra
-from spinpool.sdk.client import Client
+from spinpool.sdk.fallback import pool_or_engine
 
 
 def calibrate(
@@ -19,14 +21,12 @@ def calibrate(
     out: Annotated[Path, typer.Option(help="The picture.", dir_okay=False)] = Path("calibration.png"),
     as_json: Json = False,
 ) -> None:
-    """Measure how far a running pool's sampler is from the Boltzmann law."""
+    """Measure how far a sampler is from the Boltzmann law."""
     with needs_extra("all"):
-        from spinpool.calibration import measure
         from spinpool.calibration.picture import draw
-        from spinpool.learn import with_settings
 
     settings = {"sampler": sampler, "options": parse_options(options)}
-    with Client() as pool:
+    with pool_or_engine() as pool:
         found = measure(with_settings(pool, **settings), num_reads=reads, seed=seed)
     out.parent.mkdir(parents=True, exist_ok=True)
     draw(out, found, sampler)

@@ -10,7 +10,8 @@ from typing import Annotated
 
 from typer import Option
 
-from spinpool.cli.tables import connect, printable
+from spinpool.cli.account import connect
+from spinpool.cli.printing import printable
 from spinpool.model.errors import PoolError
 from spinpool.wire.solver_names import ANNEAL_SUFFIX, BOLTZMANN_SOLVERS
 

@@ -12,7 +12,7 @@ from typer import Option
 from spinpool.cli.console import progress_bar
 from spinpool.cli.options import Json
 from spinpool.model.extras import needs_extra
-from spinpool.sdk.local import running_or_local
+from spinpool.sdk.fallback import pool_or_engine
 
 
 class _Data(StrEnum):
@@ -48,7 +48,7 @@ def reproduce(
     folder.mkdir(parents=True, exist_ok=True)
     scores = {}
     try:
-        with progress_bar() as progress, running_or_local() as pool:
+        with progress_bar() as progress, pool_or_engine() as pool:
             lab, bar = runs.Lab(pool, folder, images, quick), progress.add_task("Starting")
             for cell in progress.track(cells, description="Runs"):
                 progress.update(bar, description=cell.name.replace("_", " "))

@@ -14,7 +14,7 @@ from spinpool.cli.console import progress_bar
 from spinpool.cli.options import Json, SamplerName, SamplerOptions, Seed, parse_options
 from spinpool.model.errors import InvalidRequest
 from spinpool.model.extras import needs_extra
-from spinpool.sdk.local import running_or_local
+from spinpool.sdk.fallback import pool_or_engine
 
 _DATA, _MODEL, _RUN = "Data", "Model", "The run"
 _GRAPHS = "none, chain, grid, chimera, chimera(M,N,L), or a file with two unit numbers on each line"
@@ -76,7 +76,7 @@ def train(
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Train a Boltzmann machine on 0/1 data, through your pool or else a temporary one."""
+    """Train a Boltzmann machine on 0/1 data, through your pool or else in this process."""
     with needs_extra("all"):
         from spinpool import learn
         from spinpool.cli import run_report
@@ -106,7 +106,7 @@ def train(
         )
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cluster's time limit keeps the model too
 
-    with progress_bar() as progress, running_or_local() as pool:
+    with progress_bar() as progress, pool_or_engine() as pool:
         bar = progress.add_task("Training", visible=False)
 
         def show(done: int, total: int, error: float | None) -> None:

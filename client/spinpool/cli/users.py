@@ -6,12 +6,13 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from spinpool.cli.account import connect
 from spinpool.cli.options import Json
-from spinpool.cli.tables import connect, print_accounts, print_json, printable
+from spinpool.cli.printing import print_accounts, print_json, printable
 from spinpool.sdk.admin import Admin
 from spinpool.wire.users import Credentials, Period
 
-app = typer.Typer(no_args_is_help=True, help="Add, list and change the pool's users. For the admin.")
+users = typer.Typer(no_args_is_help=True, help="Add, list and change the pool's users. For the admin.")
 
 Cpu = Annotated[float | None, Option(min=0, help="In each period; `inf` is no limit.")]
 Qpu = Annotated[float | None, Option(min=0, help="In each period.")]
@@ -40,7 +41,7 @@ def _change(name: str, as_json: bool, **changes: Any) -> None:
     print_json(account) if as_json else print_accounts([account])
 
 
-@app.command()
+@users.command()
 def add(
     name: str, cpu_seconds: Cpu = None, qpu_seconds: Qpu = None, period: Every = None, as_json: Json = False
 ) -> None:
@@ -49,14 +50,14 @@ def add(
         _hand_over(Admin(pool).add_user(name, **_quota(cpu_seconds, qpu_seconds, period)), pool.url, as_json)
 
 
-@app.command("list")
+@users.command("list")
 def list_users(as_json: Json = False) -> None:
     """Show everyone's quota and usage."""
     with connect() as pool:
         (print_json if as_json else print_accounts)(Admin(pool).users())
 
 
-@app.command()
+@users.command()
 def quota(
     name: str, cpu_seconds: Cpu = None, qpu_seconds: Qpu = None, period: Every = None, as_json: Json = False
 ) -> None:
@@ -64,19 +65,19 @@ def quota(
     _change(name, as_json, **_quota(cpu_seconds, qpu_seconds, period))
 
 
-@app.command()
+@users.command()
 def disable(name: str, as_json: Json = False) -> None:
     """Refuse a user's token. Their jobs and results stay."""
     _change(name, as_json, disabled=True)
 
 
-@app.command()
+@users.command()
 def enable(name: str, as_json: Json = False) -> None:
     """Take a disabled user's token again."""
     _change(name, as_json, disabled=False)
 
 
-@app.command()
+@users.command()
 def rotate(name: str, as_json: Json = False) -> None:
     """Give a user a new token. The old one stops working."""
     with connect() as pool:

@@ -22,8 +22,8 @@ def _sync_folder(folder: Path) -> None:
 @contextmanager
 def replacing(path: PathLike, *, private: bool = False) -> Iterator[BinaryIO]:
     """Write `path`. A crash leaves any older file whole. A `private` file is for its owner alone."""
-    partial, mode = Path(f"{os.fspath(path)}.partial"), 0o600 if private else 0o666
-    partial.unlink(missing_ok=True)
+    # Each writer has a name of its own, or one could put another's half-written file in place.
+    partial, mode = Path(f"{os.fspath(path)}.{os.urandom(4).hex()}.partial"), 0o600 if private else 0o666
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
@@ -31,5 +31,9 @@ def replacing(path: PathLike, *, private: bool = False) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         partial.replace(path)
         _sync_folder(partial.parent)
+    except OSError as error:
+        if error.filename in (partial, str(partial)):  # name the file that the caller knows
+            raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
+        raise
     finally:
         partial.unlink(missing_ok=True)

@@ -1,17 +1,17 @@
-"""Opens numpy's files, never through pickle, and turns their faults into messages."""
+"""Reads and writes numpy's files, never through pickle, and turns their faults into messages."""
 
 import math
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from tokenize import TokenError
-from typing import IO
-from zipfile import BadZipFile, ZipFile
+from typing import IO, Any
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
 
-from spinpool.files.atomic import PathLike
+from spinpool.files.atomic import PathLike, replacing
 from spinpool.model.errors import InvalidRequest
 
 Shape = tuple[int, ...]
@@ -50,11 +50,21 @@ def opened(path: PathLike, what: str, format_version: int) -> Iterator[NpzFile]:
     with open(path, "rb") as stream:
         try:
             with damage_reported(f"is not {what}"), NpzFile(stream) as file:
+                if "format_version" not in file:
+                    raise InvalidRequest(f"is not {what}: it has no format_version")
                 if (found := int(file["format_version"])) != format_version:
                     raise InvalidRequest(f"has format {found}, not {format_version}; upgrade spinpool")
                 yield file
         except InvalidRequest as error:
             raise InvalidRequest(f"{path}: {error}") from None
+
+
+def write(path: PathLike, arrays: Mapping[str, Any]) -> None:
+    """As `numpy.savez_compressed`, but whole or not at all, and several times faster on samples."""
+    with replacing(path) as file, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=4) as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                np.save(entry, array, allow_pickle=False)
 
 
 def read_values(file: IO[bytes], shape: Shape, dtype: np.dtype, is_fortran: bool = False) -> np.ndarray:
@@ -75,7 +85,7 @@ def _header(file: IO[bytes]) -> tuple[Shape, bool, np.dtype]:
     )
 
 
-def read_npy(file: IO[bytes], check: Callable[[Shape], None]) -> np.ndarray:
+def read_npy(file: IO[bytes], check: Callable[[Shape], None] = lambda shape: None) -> np.ndarray:
     """`check` sees the shape before any value is read."""
     with damage_reported("is a damaged .npy file"):
         shape, is_fortran, dtype = _header(file)

@@ -1,5 +1,6 @@
 """What comes back."""
 
+from os import PathLike
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -39,3 +40,19 @@ class Result(BaseModel):
     seed: int
     diagnostics: dict[str, Any] = Field(default_factory=dict)
     timing: dict[str, float] = Field(default_factory=dict, description="In seconds.")
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write every field to `path`, as one `.npz`. A crash leaves any older file whole."""
+        from spinpool.files import result_file
+
+        result_file.save(self, path)
+
+    @staticmethod
+    def load(path: str | PathLike[str]) -> "Result":
+        """The result that `save` or `spinpool sample --out` wrote.
+
+        Raises `InvalidRequest` if the file is damaged, holds something else, or is of a newer format.
+        """
+        from spinpool.files import result_file
+
+        return result_file.load(path)

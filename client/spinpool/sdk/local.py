@@ -49,11 +49,3 @@ class _TemporaryPool(Client):
 def local(*, workers: int = 1) -> Client:
     """Start a private pool and return its client. Closing the client stops the pool and deletes its data."""
     return _TemporaryPool(workers)
-
-
-def running_or_local() -> Client:
-    """The pool that `Client()` finds or, where none is set up at all, a private one."""
-    try:
-        return Client()
-    except PoolUnavailable:
-        return local()

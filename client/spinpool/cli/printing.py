@@ -1,18 +1,13 @@
 """Prints what the pool says, as aligned columns or as JSON."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import pydantic_core
 
-from spinpool.sdk.client import Client
-from spinpool.wire.status import ResultSummary
-from spinpool.wire.users import Account
-
-_PATIENCE_SECONDS = 5  # someone is watching
-
-
-def connect(url: str | None = None, token: str | None = None) -> Client:
-    return Client(url, token, patience=_PATIENCE_SECONDS)
+if TYPE_CHECKING:
+    from spinpool.wire.status import ResultSummary
+    from spinpool.wire.users import Account
 
 
 def printable(text: object) -> str:
@@ -35,7 +30,7 @@ def _against(used: float, quota: float | None) -> str:
     return f"{used:,.2f}" + (" (no limit)" if quota is None else f" of {quota:,.10g}")
 
 
-def print_accounts(accounts: Iterable[Account]) -> None:
+def print_accounts(accounts: Iterable["Account"]) -> None:
     header = ["USER", "PERIOD", "JOBS", "CPU SECONDS", "QPU SECONDS", "QPU RESERVED", "STORED"]
     rows = (
         [
@@ -52,7 +47,7 @@ def print_accounts(accounts: Iterable[Account]) -> None:
     print_table(header, rows)
 
 
-def describe_result(result: ResultSummary) -> str:
+def describe_result(result: "ResultSummary") -> str:
     verdicts = {True: "converged", False: "NOT converged", None: "convergence not assessed"}
     verdict = f", {verdicts[result.diagnostics['converged']]}" if "converged" in result.diagnostics else ""
     beta = "" if result.guarantee == "heuristic" else f"beta {result.beta:g}, "

@@ -1,0 +1,70 @@
+"""`spinpool solve`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from spinpool import solving
+from spinpool.cli.options import Json
+from spinpool.cli.printing import printable
+from spinpool.cli.problem_files import (
+    File,
+    Format,
+    Maximize,
+    Out,
+    Picture,
+    ProblemNumber,
+    Seed,
+    VartypeOption,
+    draw_energies,
+    heading,
+    read_problem,
+)
+from spinpool.files import export
+from spinpool.sdk.fallback import pool_or_engine
+
+_SHOWN_VARIABLES = 60
+
+
+def solve(
+    file: File,
+    seed: Seed = None,
+    effort: Annotated[
+        float, Option(min=1e-6, max=1e3, help="Times the usual most work, of some ten seconds.")
+    ] = 1.0,
+    format: Format = None,
+    vartype: VartypeOption = None,
+    maximize: Maximize = None,
+    problem: ProblemNumber = None,
+    out: Out = None,
+    histogram: Picture = None,
+    as_json: Json = False,
+) -> None:
+    """Find a problem file's lowest energy, through your pool or else in this process."""
+    instance = read_problem(file, out, format=format, vartype=vartype, maximize=maximize, problem=problem)
+    with pool_or_engine() as pool:
+        best = solving.solve(pool, **instance.terms, seed=seed, effort=effort, label=printable(file.name))
+    sign = -1 if instance.is_negated else 1  # energies are given in the file's own terms
+    found = {
+        "energy": sign * best.energy + 0.0,
+        "sample": best.sample,
+        "variables": list(instance.labels),
+        "is_optimal": best.is_optimal,
+        "is_maximized": instance.is_negated,
+    }
+    verdict = "proven optimal" if best.is_optimal else "the best found by annealing"
+    lines = {"maximum" if instance.is_negated else "lowest energy": f"{found['energy']:.10g} ({verdict})"}
+    if instance.is_maxcut:
+        found["cut"] = float(instance.cut(best.energy))
+        lines["cut"] = f"{found['cut']:.10g}"
+    fits = len(best.sample) <= _SHOWN_VARIABLES
+    lines["sample"] = (
+        " ".join(map(str, best.sample)) if fits else f"in {out}" if out else "give --out or --json to see it"
+    )
+    text = "\n".join([heading(file, instance), *(f"{name:15}{value}" for name, value in lines.items())])
+    if out:
+        export.write(out, found)
+    print(export.as_json(found) if as_json else text)
+    if histogram:
+        drawn = best.result.model_copy(update={"energies": sign * best.result.energies})
+        draw_energies(histogram, drawn, heading(file, instance))
