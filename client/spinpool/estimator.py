@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 
 from spinpool import learn
 from spinpool.learn.models.ais import Estimate
+from spinpool.learn.models.examples import Bits, as_rows
 from spinpool.learn.models.layer import sigmoid
-from spinpool.learn.models.rows import Bits, as_rows
 from spinpool.learn.runs.training import require_not_cut_short
 from spinpool.model.array_like import refuse_masked
 from spinpool.model.arrays import Floats
@@ -36,10 +36,11 @@ class _Normaliser:
 
 
 class BoltzmannEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """Like `BernoulliRBM`, with coupled units and any of the pool's samplers and trainers.
+    """Like `BernoulliRBM`, with coupled units and any of spinpool's samplers and trainers.
 
-    Values above `binarize` count as 1; with None they must be 0 or 1. `pool` defaults to the one that
-    `spinpool.Client()` finds, else to a temporary one. The rest are those of `spinpool.learn.train`.
+    Values above `binarize` count as 1; with None they must be 0 or 1. `pool` is a `Client` or an `Engine`:
+    by default the pool that `spinpool.Client()` finds or, if you have none, an `Engine`. The rest are those
+    of `spinpool.learn.train`.
     After `fit`, `model_` is the machine and `components_` its weights `[hidden, features]`.
     """
 
@@ -87,9 +88,9 @@ class BoltzmannEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             raise InvalidRequest(f"{self.binarize} turns every value into 0", field="binarize")
         if rows.all():  # scikit-learn's own checks fit such data, so it cannot be refused
             warnings.warn(f"with binarize={self.binarize}, every value is 1", stacklevel=2)
-        shape = {"units": self.n_components, "hidden": self.hidden, "visible": self.visible}
-        effort = {"steps": self.steps, "batch": self.batch_size, "rate": self.learning_rate, "validation": 0}
-        recipe: dict[str, Any] = {"method": self.method, "task": self.task, "seed": seed} | shape | effort
+        recipe: dict[str, Any] = {"method": self.method, "task": self.task, "seed": seed, "validation": 0}
+        recipe |= {"units": self.n_components, "hidden": self.hidden, "visible": self.visible}
+        recipe |= {"steps": self.steps, "batch": self.batch_size, "rate": self.learning_rate}
         run = learn.train(self._pool, rows, sampler=self.sampler, options=self.options, **recipe)
         require_not_cut_short(run)
         assert isinstance(run.model, learn.BoltzmannMachine)
@@ -103,16 +104,11 @@ class BoltzmannEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             fields = model.hidden_fields(rows)
             if not model.hidden.is_coupled:
                 return sigmoid(fields)
-            how = {"vartype": "BINARY", "sampler": "exact", "num_reads": 1, "options": {"marginals": True}}
-            try:
-                return self._pool.sample(-fields, model.edges, -model.couplings, **how).marginals
-            except InvalidRequest as error:
-                if error.field != "problem.edges":  # anything but "too wide"
-                    raise
+            if exact := model.hidden.sample_exactly(self._pool, fields, marginals=True):
+                return np.asarray(exact.marginals)
         device = learn.with_settings(self._pool, sampler=self.sampler, options=self.options or {})
-        return model.sample_hidden(device, rows, num_reads=_FEATURE_READS, seed=self._normaliser.seed).mean(
-            axis=1
-        )
+        reads = model.sample_hidden(device, rows, num_reads=_FEATURE_READS, seed=self._normaliser.seed)
+        return reads.mean(axis=1)
 
     def transform(self, X: ArrayLike) -> Floats:
         """`p(h = 1 | v)`: exact, or on a device or a wide graph the mean of 256 reads."""

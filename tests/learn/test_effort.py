@@ -7,7 +7,7 @@ import pytest
 
 from spinpool import graphs
 from spinpool.learn import train, with_settings
-from spinpool.learn.trainers.pacing import CHECK_EVERY, Paced
+from spinpool.learn.trainers.sweep_tuning import CHECK_EVERY, TunedSampler
 from tests.support.seeded import engine
 
 DATA = np.random.default_rng(0).integers(2, size=(40, 12))
@@ -32,10 +32,10 @@ def magnetisations(device, steps):
     """Of a ferromagnet on 0/1 units, for each step's coupling and field as they would be on spins."""
     pool, effort, found = with_settings(engine, beta=2, **device), {}, []
     for step, (J, h) in enumerate(steps):
-        paced = Paced(pool, effort, step)
+        tuned = TunedSampler(pool, effort, step)
         terms = np.full((200, 36), 2 * h - 8 * J), TORUS, np.full(len(TORUS), 4 * J)
-        found.append(2 * paced.sample(*terms, vartype="BINARY", num_reads=1, seed=step).samples.mean() - 1)
-        effort = paced.effort
+        found.append(2 * tuned.sample(*terms, vartype="BINARY", num_reads=1, seed=step).samples.mean() - 1)
+        effort = tuned.effort
     return found
 
 

@@ -41,18 +41,16 @@ def reproduce(
 
     names = [name.value for name in data or ([_Data.digits] if quick else _Data)]
     images = {name: runs.load_images(name, fashion_dir) for name in names}
-    cells, folder = (
-        design.plan(list(images), seeds or (2 if quick else 3)),
-        out / ("quick-runs" if quick else "runs"),
-    )
+    cells = design.plan(list(images), seeds or (2 if quick else 3))
+    folder = out / ("quick-runs" if quick else "runs")
     folder.mkdir(parents=True, exist_ok=True)
     scores = {}
     try:
         with progress_bar() as progress, pool_or_engine() as pool:
-            lab, bar = runs.Lab(pool, folder, images, quick), progress.add_task("Starting")
+            study, bar = runs.Study(pool, folder, images, quick), progress.add_task("Starting")
             for cell in progress.track(cells, description="Runs"):
                 progress.update(bar, description=cell.name.replace("_", " "))
-                scores[cell] = lab.scores(
+                scores[cell] = study.scores(
                     cell, lambda done, total, _: progress.update(bar, completed=done, total=total)
                 )
     except KeyboardInterrupt:

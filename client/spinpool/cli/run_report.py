@@ -1,22 +1,21 @@
 """What `spinpool train` writes and says about a run."""
 
 import csv
+import sys
+from collections.abc import Callable
 from dataclasses import asdict
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from spinpool.files import pictures
-from spinpool.files.atomic import replacing
-from spinpool.learn import Autoencoder, Recipe, Run, machine_bbvi
+from spinpool.files import npz
+from spinpool.learn import TRAINERS, Autoencoder, Recipe, Run
 
 _TO_GO_ON = {
     "interrupted": "again",
     "budget spent": "with a larger budget",
     "quota spent": "once you have quota",
 }
-_LOSS_NAMES = {"cd": "Pixels changed, up and down", "pcd": "Chains' pixels changed"}
 
 
 def _write_curves(path: Path, run: Run) -> None:
@@ -28,6 +27,19 @@ def _write_curves(path: Path, run: Run) -> None:
         )
 
 
+def _draw(named: Callable[[str], Path], run: Run, loss: str) -> None:
+    if not find_spec("matplotlib"):
+        print("No pictures were drawn. For those, run: pip install matplotlib", file=sys.stderr)
+        return
+    from spinpool.files import pictures
+
+    pictures.draw_curves(named("curves.png"), run.losses, run.validation, loss)
+    pictures.draw_filters(named("filters.png"), run.model.W)
+    if run.examples.size:
+        images = dict(zip(("clean", "corrupted", "restored"), run.examples, strict=True))
+        pictures.draw_images(named("reconstructions.png"), images)
+
+
 def write(out: Path, run: Run, recipe: Recipe) -> dict[str, Any]:
     """The model goes first, so that nothing after it can lose it."""
     files: list[str] = []
@@ -37,17 +49,12 @@ def write(out: Path, run: Run, recipe: Recipe) -> dict[str, Any]:
         return out / name
 
     if len(run.losses):
+        trainer = TRAINERS[run.method]
         run.model.save(named("model.npz"))
-        if isinstance(run.state, machine_bbvi.State):
-            with replacing(named("posterior.npz")) as file:
-                np.savez(file, **run.state.inference.posterior._asdict())
+        for name, arrays in trainer.outputs(run.state).items():
+            npz.write(named(f"{name}.npz"), arrays)
         _write_curves(named("curves.csv"), run)
-        loss_name = _LOSS_NAMES.get(recipe.method, "Error per pixel, perturbed")
-        pictures.draw_curves(named("curves.png"), run.losses, run.validation, loss_name)
-        pictures.draw_filters(named("filters.png"), run.model.W)
-        if run.examples.size:
-            images = dict(zip(("clean", "corrupted", "restored"), run.examples, strict=True))
-            pictures.draw_images(named("reconstructions.png"), images)
+        _draw(named, run, trainer.loss)
     return {
         "ending": run.ending,
         "model": "autoencoder" if isinstance(run.model, Autoencoder) else "Boltzmann machine",

@@ -5,15 +5,19 @@ import math
 import signal
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 from typer import Option
 
+from spinpool import learn
+from spinpool.cli import run_report
 from spinpool.cli.console import progress_bar
 from spinpool.cli.options import Json, SamplerName, SamplerOptions, Seed, parse_options
+from spinpool.files.datasets import read_data, read_edges
+from spinpool.learn.runs.recipe import Task
+from spinpool.learn.trainers.table import DEFAULT_METHOD
 from spinpool.model.errors import InvalidRequest
-from spinpool.model.extras import needs_extra
 from spinpool.sdk.fallback import pool_or_engine
 
 _DATA, _MODEL, _RUN = "Data", "Model", "The run"
@@ -22,11 +26,7 @@ _EXIT_CODES = {"interrupted": 130, "diverged": 1, "quota spent": 1}
 
 
 def _graph(given: str | None) -> Any:
-    if given is None or not Path(given).is_file():
-        return given
-    from spinpool.files.datasets import read_edges
-
-    return read_edges(given)
+    return read_edges(given) if given and Path(given).is_file() else given
 
 
 def train(
@@ -34,11 +34,8 @@ def train(
         Path, typer.Argument(help=".npy, .npz, CSV or IDX; may end in .gz.", exists=True, dir_okay=False)
     ],
     out: Annotated[Path, Option(help="Where the files go. The same command resumes there.", file_okay=False)],
-    method: Annotated[
-        Literal["field-spsa", "spsa", "bbvi", "cd", "pcd"],
-        Option(metavar="M", help="field-spsa, spsa, bbvi, cd or pcd."),
-    ] = "field-spsa",
-    task: Literal["denoise", "blackout"] = "denoise",
+    method: Annotated[str, Option(metavar="M", help=f"One of {', '.join(learn.TRAINERS)}.")] = DEFAULT_METHOD,
+    task: Task = "denoise",
     sampler: SamplerName = "auto",
     options: SamplerOptions = None,
     threshold: Annotated[float | None, Option(help="Read this or more as 1.", rich_help_panel=_DATA)] = None,
@@ -77,12 +74,6 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a Boltzmann machine on 0/1 data, through your pool or else in this process."""
-    with needs_extra("all"):
-        from spinpool import learn
-        from spinpool.cli import run_report
-        from spinpool.files.datasets import read_data
-
-    rows = read_data(data, threshold=threshold, key=key, ignore=ignore or ())
     start = learn.load_model(init) if init else None
     shape = {
         "hidden": _graph(hidden),
@@ -90,37 +81,37 @@ def train(
         "units": units,
         "separate_decoder": separate_decoder,
     }
-    effort = {"steps": steps, "batch": batch, "rate": rate, "validation": validation, "patience": patience}
-    recipe = learn.Recipe.parse({"method": method, "task": task, "seed": seed} | shape | effort)
+    schedule = {"steps": steps, "batch": batch, "rate": rate, "validation": validation, "patience": patience}
+    recipe = learn.Recipe.parse({"method": method, "task": task, "seed": seed} | shape | schedule)
     settings: dict[str, Any] = {"sampler": sampler, "options": parse_options(options)}
     budget = learn.Budget(max_calls or math.inf, math.inf if max_qpu_seconds is None else max_qpu_seconds)
     if (out / "model.npz").exists() and not any(out.glob("checkpoint*.npz")):
         raise InvalidRequest(f"{out} already holds a model.npz; give another --out, or delete it")
+    rows = read_data(data, threshold=threshold, key=key, ignore=ignore or ())
     out.mkdir(parents=True, exist_ok=True)
     print(
         f"Read {len(rows):,} rows of {rows.shape[1]:,} values, {rows.mean():.0%} of them 1.", file=sys.stderr
     )
-    if method == "bbvi" and not init:
-        print(
-            "With no --init, a run of CD with its own defaults comes first, for the weights.", file=sys.stderr
-        )
+    if recipe.trainer.pretrainer and not init:
+        first = learn.TRAINERS[recipe.trainer.pretrainer].title
+        print(f"With no --init, a default run of {first} comes first, for the weights.", file=sys.stderr)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cluster's time limit keeps the model too
 
-    with progress_bar() as progress, pool_or_engine() as pool:
+    with pool_or_engine() as pool, progress_bar() as progress:
         bar = progress.add_task("Training", visible=False)
 
         def show(done: int, total: int, error: float | None) -> None:
             title = "Training" if error is None else f"Training, validation error {error:.4f}"
             progress.update(bar, completed=done, total=total, description=title, visible=True)
 
-        around: dict[str, Any] = {
+        running: dict[str, Any] = {
             "start": start,
             "checkpoint": out / "checkpoint.npz",
             "budget": budget,
             "on_step": show,
         }
         try:
-            run = learn.train(pool, rows, **settings | around | dict(recipe))
+            run = learn.train(pool, rows, **settings | running | dict(recipe))
         except learn.Diverged as error:
             print(f"spinpool: {error}", file=sys.stderr)
             run = error.run

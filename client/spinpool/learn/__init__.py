@@ -13,9 +13,12 @@ from spinpool.learn.runs.recipe import Recipe
 from spinpool.learn.runs.training import Diverged, Run, train
 from spinpool.learn.sampling import Sampler, with_settings
 from spinpool.learn.trainers import cd, corruption, field_spsa, machine_bbvi, pcd, plain_spsa
-from spinpool.learn.trainers.objectives import reconstruction_error
+from spinpool.learn.trainers.reconstruction import reconstruction_error
+from spinpool.learn.trainers.table import TRAINERS
+from spinpool.learn.trainers.trainer import Trainer
 
 __all__ = [
+    "TRAINERS",
     "Autoencoder",
     "BoltzmannMachine",
     "Budget",
@@ -25,6 +28,7 @@ __all__ = [
     "Recipe",
     "Run",
     "Sampler",
+    "Trainer",
     "bbvi",
     "cd",
     "corruption",

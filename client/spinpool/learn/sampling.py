@@ -14,7 +14,7 @@ class Samples(Protocol):
 
 
 class Sampler(Protocol):
-    """`spinpool.Client`, or anything else with its `sample`."""
+    """A `spinpool.Client`, an `Engine`, or anything else with their `sample`."""
 
     def sample(self, h: Any, edges: Any, J: Any, *args: Any, **settings: Any) -> Samples: ...
 
@@ -24,9 +24,9 @@ class _WithSettings:
     inner: Sampler
     settings: dict[str, Any]
 
-    def sample(self, h: Any, edges: Any, J: Any, *args: Any, **settings: Any) -> Samples:
+    def sample(self, *terms: Any, **settings: Any) -> Samples:
         options = {**(self.settings.get("options") or {}), **(settings.get("options") or {})}
-        return self.inner.sample(h, edges, J, *args, **self.settings | settings | {"options": options})
+        return self.inner.sample(*terms, **self.settings | settings | {"options": options})
 
 
 def with_settings(pool: Sampler, **settings: Any) -> Sampler:

@@ -10,7 +10,7 @@ from scipy.stats import sem
 from scipy.stats import t as student
 
 from spinpool.model.arrays import Floats
-from spinpool.study.design import DEVICES, GRAPHS, MANY_UNITS, TASKS, Cell
+from spinpool.study.design import DEVICES, FOR_LIKELIHOOD, GRAPHS, MANY_UNITS, RIVALS, SPSAS, TASKS, Cell
 
 LIKELIHOOD = "log-likelihood"
 _SMALLEST_GAIN = 0.01  # relative; a smaller one is no reason to prefer anything
@@ -65,12 +65,9 @@ class Findings:
         """Each kind of SPSA against the better of CD and BBVI, averaged over the graphs."""
         claim = {}
         for data, device, task in product(self.datasets, DEVICES, TASKS):
-            rival = min(
-                (self.over_graphs(data, method, device, task) for method in ("cd", "bbvi")), key=np.mean
-            )
+            rival = min((self.over_graphs(data, method, device, task) for method in RIVALS), key=np.mean)
             claim[data, device, task] = {
-                method: _gain(self.over_graphs(data, method, device, task), rival, task)
-                for method in ("spsa", "field-spsa")
+                method: _gain(self.over_graphs(data, method, device, task), rival, task) for method in SPSAS
             }
         return claim
 
@@ -83,7 +80,7 @@ class Findings:
             }
             for key, none in self.values.items()
             if (key.graph, key.device) == ("none", "ideal")
-            and (key.method != "pcd" or key.measure == LIKELIHOOD)
+            and (key.method != FOR_LIKELIHOOD or key.measure == LIKELIHOOD)
         }
 
     def as_json(self) -> dict[str, Any]:

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.stats import sem
 
+from spinpool.learn import TRAINERS
 from spinpool.study.design import DEVICES, GRAPHS, MANY_UNITS, METHODS, TASKS
 from spinpool.study.findings import Findings, Key
-from spinpool.study.report import NAMES
 
 
 def draw_errors(path: Path, findings: Findings) -> None:
@@ -24,7 +24,9 @@ def draw_errors(path: Path, findings: Findings) -> None:
                 across, np.mean(runs, axis=1), 0.27, yerr=sem(runs, axis=1), label=graph, color=f"C{place}"
             )
         axes.axhline(findings.untouched[data, task], color="grey", linestyle="--", label="doing nothing")
-        axes.set_xticks(range(len(METHODS)), [NAMES[method].replace(" ", "\n") for method in METHODS])
+        axes.set_xticks(
+            range(len(METHODS)), [TRAINERS[method].title.replace(" ", "\n") for method in METHODS]
+        )
         axes.set_title(f"{data}: {task}, {device}")
         axes.spines[["top", "right"]].set_visible(False)
     for row in grid:
@@ -44,7 +46,8 @@ def draw_couplings(path: Path, findings: Findings) -> None:
         axes.errorbar(means, down, xerr=margins, fmt="o", markersize=4, label=graph, color=f"C{place}")
     axes.axvline(0, color="grey", linewidth=1)
     axes.set_yticks(
-        range(len(claim)), [f"{k.data}, {k.units} units, {NAMES[k.method]}, {k.measure}" for k in claim]
+        range(len(claim)),
+        [f"{k.data}, {k.units} units, {TRAINERS[k.method].title}, {k.measure}" for k in claim],
     )
     axes.set(xlabel="Gain over no couplings in per cent, with 95% intervals", ylim=(len(claim), -1))
     axes.spines[["top", "right"]].set_visible(False)

@@ -6,10 +6,9 @@ from itertools import product
 
 from scipy.stats import sem
 
-from spinpool.study.design import DEVICES, GRAPHS, MANY_UNITS, METHODS, TASKS
+from spinpool.learn import TRAINERS
+from spinpool.study.design import DEVICES, GRAPHS, MANY_UNITS, METHODS, SPSAS, TASKS
 from spinpool.study.findings import LIKELIHOOD, Findings, Gain, Key
-
-NAMES = {"cd": "CD", "pcd": "PCD", "spsa": "plain SPSA", "field-spsa": "field SPSA", "bbvi": "BBVI"}
 
 
 def _table(header: list[str], rows: Iterable[list[str]]) -> str:
@@ -44,7 +43,7 @@ def _errors(findings: Findings, data: str) -> list[str]:
     columns = list(product(DEVICES, TASKS))
     rows = (
         [
-            NAMES[method],
+            TRAINERS[method].title,
             graph,
             *(_mean(findings, Key(data, MANY_UNITS, method, *column, graph)) for column in columns),
         ]
@@ -64,7 +63,7 @@ def markdown(findings: Findings) -> str:
         [
             key.data,
             str(key.units),
-            NAMES[key.method],
+            TRAINERS[key.method].title,
             key.measure,
             _mean(findings, key),
             *_gains(gains, key.measure),
@@ -76,10 +75,10 @@ def markdown(findings: Findings) -> str:
             *(part for data in findings.datasets for part in _errors(findings, data)),
             "## Does SPSA have the lowest error?",
             "Its gain over the better of CD and BBVI, averaged over the graphs, with a 95% interval.",
-            _table(["data", "device", "task", "plain SPSA", "field SPSA"], spsa_rows),
+            _table(["data", "device", "task", *(TRAINERS[method].title for method in SPSAS)], spsa_rows),
             "\n".join(
-                _tally(f"For {NAMES[method]}", (gains[method] for gains in spsa.values()))
-                for method in ("spsa", "field-spsa")
+                _tally(f"For {TRAINERS[method].title}", (gains[method] for gains in spsa.values()))
+                for method in SPSAS
             ),
             "## Do couplings help?",
             "The gain over no couplings on the ideal device, with a 95% interval. Log-likelihoods are in "

@@ -13,11 +13,11 @@ from spinpool import learn
 from spinpool.demo import digits
 from spinpool.files.atomic import replacing
 from spinpool.files.datasets import read_data
-from spinpool.learn.models.rows import Bits
-from spinpool.learn.runs.recipe import CORRUPTIONS, DEFAULTS
+from spinpool.learn.models.examples import Bits
+from spinpool.learn.runs.recipe import CORRUPTIONS
 from spinpool.learn.runs.training import require_not_cut_short
 from spinpool.model.errors import InvalidRequest
-from spinpool.study.design import Cell
+from spinpool.study.design import FOR_LIKELIHOOD, PRETRAINER, Cell
 
 _QUICK_SHARE = 0.1  # of each method's steps
 _CHIMERA_SWEEPS = 40
@@ -53,7 +53,7 @@ def _device(cell: Cell, *, for_training: bool) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Lab:
+class Study:
     pool: learn.Sampler
     folder: Path
     images: dict[str, tuple[Bits, Bits]]
@@ -82,13 +82,13 @@ class Lab:
             task=cell.task,
             units=cell.units,
             hidden=cell.graph,
-            steps=round(DEFAULTS[cell.method].steps * (_QUICK_SHARE if self.quick else 1)),
+            steps=round(learn.TRAINERS[cell.method].steps * (_QUICK_SHARE if self.quick else 1)),
             validation=0.0,
             checks=1,
             seed=cell.seed,
         )
         require_not_cut_short(run)
-        if cell.method == "cd":
+        if cell.method == PRETRAINER:
             run.model.save(self._path(cell, "npz"))
         return run
 
@@ -100,7 +100,7 @@ class Lab:
             corrupted = CORRUPTIONS[task](np.random.default_rng(0), clean)
             scores[task] = learn.reconstruction_error(device, run.model, clean, corrupted, seed=cell.seed)
             scores[f"untouched {task}"] = float((corrupted != clean).mean())
-        if cell.method == "pcd":
+        if cell.method == FOR_LIKELIHOOD:
             assert isinstance(run.model, learn.BoltzmannMachine)
             likelihood = learn.log_likelihood(self.pool, run.model, test[:rows], seed=cell.seed)
             scores |= {"log-likelihood": likelihood.mean, "log-likelihood error": likelihood.error}

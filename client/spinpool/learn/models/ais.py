@@ -8,15 +8,15 @@ import numpy as np
 from scipy.special import logit, logsumexp, softmax
 
 from spinpool.learn.models.basins import find_basins
-from spinpool.learn.models.layer import Layer, sigmoid, times
+from spinpool.learn.models.layer import Layer, matmul, sigmoid
 from spinpool.learn.models.machine import BoltzmannMachine
 from spinpool.model.arrays import Floats, Indices
 from spinpool.model.errors import NotConverged
 
 _CHAINS = 256
-_FIRST_STEPS, _SLOWING = 500, 4
-_MOST_UPDATES = 10**7  # of each chain in the slowest run, which takes about half a minute
-_ENOUGH_EFFECTIVE = 0.25  # of the chains; with fewer, the spread of the weights says little of the error
+_FIRST_STEPS, _STEP_GROWTH = 500, 4
+_MAX_UPDATES = 10**7  # of each chain in the slowest run, which takes about half a minute
+_MIN_ESS = 0.25  # effective sample size, per chain; below it, the weights' spread says little of the error
 _HEAVY, _NEGLIGIBLE = 3.0, 8.0  # nats below ln Z
 _MOST_HEAVY, _MOST_LIGHT = 32, 4  # missed basins that get a run; a light one may weigh more than its bound
 _SHORTFALL = 0.2  # nats below its lower bound, at which a basin counts as missed
@@ -37,7 +37,7 @@ def _colour_classes(layer: Layer) -> list[Indices]:
 
 
 class _Chains:
-    """One layer of every chain. At warmth 0 its units are independent, with log odds `base`."""
+    """One layer of every chain. At beta 0 its units are independent, with log odds `base`."""
 
     def __init__(self, rng: np.random.Generator, layer: Layer, base: Floats) -> None:
         self._rng, self._layer, self._base = rng, layer, base.astype(np.float32)
@@ -48,16 +48,16 @@ class _Chains:
     def _draw(self, fields: Floats) -> Floats:
         return (self._rng.random(fields.shape, np.float32) < sigmoid(fields)).astype(np.float32)
 
-    def gain(self) -> Floats:
+    def log_ratio(self) -> Floats:
         return self._layer.log_weight(self.units) - self.units @ self._base
 
-    def sweep(self, from_other_layer: Floats, share: float) -> None:
-        fields = share * from_other_layer + (share * self._layer.bias + (1 - share) * self._base)
+    def sweep(self, from_other_layer: Floats, beta: float) -> None:
+        fields = beta * from_other_layer + (beta * self._layer.bias + (1 - beta) * self._base)
         if not self._layer.is_coupled:
             self.units = self._draw(fields)
             return
         for units, couplings in self._classes:
-            self.units[:, units] = self._draw(fields[:, units] + share * (self.units @ couplings))
+            self.units[:, units] = self._draw(fields[:, units] + beta * (self.units @ couplings))
 
 
 class _Run(NamedTuple):
@@ -65,18 +65,18 @@ class _Run(NamedTuple):
 
     weights: Floats
     states: Floats  # visible units first
-    is_rough: bool = False
+    has_low_ess: bool = False
 
 
 def _anneal(rng: np.random.Generator, machine: BoltzmannMachine, base: Floats, steps: int) -> _Run:
-    seen = len(machine.W)
-    visible, hidden = _Chains(rng, machine.visible, base[:seen]), _Chains(rng, machine.hidden, base[seen:])
+    visible_base, hidden_base = np.split(base, [len(machine.W)])
+    visible, hidden = _Chains(rng, machine.visible, visible_base), _Chains(rng, machine.hidden, hidden_base)
     weights = np.full(_CHAINS, np.logaddexp(0, base).sum())
     for step in range(1, steps + 1):
-        up = times(visible.units, machine.W)
-        weights += (visible.gain() + hidden.gain() + (up * hidden.units).sum(axis=1)) / steps
+        up = matmul(visible.units, machine.W)
+        weights += (visible.log_ratio() + hidden.log_ratio() + (up * hidden.units).sum(axis=1)) / steps
         hidden.sweep(up, step / steps)
-        visible.sweep(times(hidden.units, machine.W.T), step / steps)
+        visible.sweep(matmul(hidden.units, machine.W.T), step / steps)
     return _Run(weights, np.hstack([visible.units, hidden.units]))
 
 
@@ -84,11 +84,11 @@ def _anneal_slowly_enough(rng: np.random.Generator, machine: BoltzmannMachine, b
     steps = _FIRST_STEPS
     while True:
         run = _anneal(rng, machine, base, steps)
-        if 1 / np.sum(softmax(run.weights) ** 2) >= _ENOUGH_EFFECTIVE * _CHAINS:
+        if 1 / np.sum(softmax(run.weights) ** 2) >= _MIN_ESS * _CHAINS:
             return run
-        if _SLOWING * steps * len(base) > _MOST_UPDATES:
-            return run._replace(is_rough=True)
-        steps *= _SLOWING
+        if _STEP_GROWTH * steps * len(base) > _MAX_UPDATES:
+            return run._replace(has_low_ess=True)
+        steps *= _STEP_GROWTH
 
 
 def _likeliest(states: Floats, bases: Floats) -> Indices:
@@ -115,7 +115,7 @@ def _combine(runs: list[_Run], bases: Floats) -> Estimate:
     parts = np.exp(weights - value)
     errors = parts.std(axis=1, ddof=1) / math.sqrt(_CHAINS)
     for k, run in enumerate(runs):
-        if run.is_rough and parts[k].mean() > math.exp(-_NEGLIGIBLE):
+        if run.has_low_ess and parts[k].mean() > math.exp(-_NEGLIGIBLE):
             warnings.warn("ln Z is rough: few annealing chains carry its weight", stacklevel=5)
             errors[k] = parts[k].mean() * run.weights.std()
     return Estimate(value, float(np.linalg.norm(errors)))
@@ -123,14 +123,14 @@ def _combine(runs: list[_Run], bases: Floats) -> Estimate:
 
 def annealed_log_z(rng: np.random.Generator, machine: BoltzmannMachine, rates: Floats) -> Estimate:
     """Anneals from independent pixels with these `rates`, and again from each basin that this missed."""
-    quick, (means, bounds) = machine.in_float32(), find_basins(rng, machine, rates)
+    single, (means, bounds) = machine.in_float32(), find_basins(rng, machine, rates)
     typical = np.r_[rates, np.full(len(machine.hidden_bias), 0.5)]
     bases = logit(np.vstack([typical, means]).clip(0.01, 0.99))
-    first = _anneal_slowly_enough(rng, quick, bases[0])
+    first = _anneal_slowly_enough(rng, single, bases[0])
     if len(missed := _missed(first, bases[1:], bounds)):
         # The first run is made again: kept, it would count its lucky basins and not its unlucky ones.
         bases = bases[np.r_[0, 1 + missed]]
-        estimate = _combine([_anneal_slowly_enough(rng, quick, base) for base in bases], bases)
+        estimate = _combine([_anneal_slowly_enough(rng, single, base) for base in bases], bases)
     else:
         estimate = _combine([first], bases[:1])
     if not estimate.value + 6 * estimate.error + _SHORTFALL > bounds[0]:

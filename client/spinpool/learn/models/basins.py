@@ -3,14 +3,14 @@
 import numpy as np
 from scipy.special import entr
 
-from spinpool.learn.models.layer import sigmoid, times
+from spinpool.learn.models.layer import matmul, sigmoid
 from spinpool.learn.models.machine import BoltzmannMachine
 from spinpool.model.arrays import Floats
 
 _DENSITIES = (0, 0.1, 0.5, 0.9, 1)
 _HELD_UNITS, _PATTERNS = 48, 16
 _HELD_PASSES, _PASSES = 4, 40
-_ALIKE = 0.5  # two basins are one if no unit's mean differs by more
+_SAME_BASIN_GAP = 0.5  # two basins are one if no unit's mean differs by more
 
 
 def _starts(
@@ -36,10 +36,10 @@ def _starts(
 
 
 def _relax(machine: BoltzmannMachine, means: Floats, held: Floats, visible_first: bool) -> Floats:
-    seen, means = len(machine.W), np.where(np.isnan(held), means, held)
+    num_visible, means = len(machine.W), np.where(np.isnan(held), means, held)
     sides = [
-        (slice(seen, None), slice(seen), machine.hidden_fields, machine.hidden),
-        (slice(seen), slice(seen, None), machine.visible_fields, machine.visible),
+        (slice(num_visible, None), slice(num_visible), machine.hidden_fields, machine.hidden),
+        (slice(num_visible), slice(num_visible, None), machine.visible_fields, machine.visible),
     ][:: -1 if visible_first else 1]
     within = [layer.neighbours() for *_, layer in sides]
     for done in range(_PASSES):
@@ -57,13 +57,13 @@ def _relax(machine: BoltzmannMachine, means: Floats, held: Floats, visible_first
 
 def find_basins(rng: np.random.Generator, machine: BoltzmannMachine, rates: Floats) -> tuple[Floats, Floats]:
     """Each distinct basin's means, visible units first, and its bound. The deepest comes first."""
-    starts, quick = _starts(rng, machine, rates), machine.in_float32()
-    means = np.vstack([_relax(quick, *starts, way) for way in (False, True)]).astype(np.float64).clip(0, 1)
+    starts, single = _starts(rng, machine, rates), machine.in_float32()
+    means = np.vstack([_relax(single, *starts, way) for way in (False, True)]).astype(np.float64).clip(0, 1)
     visible, hidden = np.split(means, [len(machine.W)], axis=1)
     bounds = machine.visible.log_weight(visible) + machine.hidden.log_weight(hidden)
-    bounds += (times(visible, machine.W) * hidden).sum(axis=1) + (entr(means) + entr(1 - means)).sum(axis=1)
+    bounds += (matmul(visible, machine.W) * hidden).sum(axis=1) + (entr(means) + entr(1 - means)).sum(axis=1)
     kept: list[int] = []
     for basin in np.argsort(-bounds):
-        if (np.abs(means[kept] - means[basin]).max(axis=1) > _ALIKE).all():
+        if (np.abs(means[kept] - means[basin]).max(axis=1) > _SAME_BASIN_GAP).all():
             kept.append(basin)
     return means[kept], bounds[kept]

@@ -1,15 +1,15 @@
 """The coordinates that machines are trained in. Without centring, training collapses at useful rates."""
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from spinpool import graphs
+from spinpool.learn.models.examples import as_rows
 from spinpool.learn.models.layer import Layer
 from spinpool.learn.models.machine import Autoencoder, BoltzmannMachine, TwoLayers, no_edges
-from spinpool.learn.models.rows import as_rows
 from spinpool.model.arrays import Floats, Indices, edges_from, require
 from spinpool.model.errors import InvalidRequest
 
@@ -78,9 +78,7 @@ class CentredMachine:
         visible_bias = np.log(rate / (1 - rate)) - weights.sum(axis=1) / 2
         uncoupled = BoltzmannMachine(weights, visible_bias, -mean @ weights, no_edges(), np.zeros(0))
         edges = graphs.chain(hidden_units) if edges is None else edges
-        return cls.around(
-            uncoupled, data, edges, visible_edges=visible_edges, separate_decoder=separate_decoder
-        )
+        return cls._centre(uncoupled, mean, edges, visible_edges, separate_decoder)
 
     @classmethod
     def around(
@@ -93,13 +91,19 @@ class CentredMachine:
         separate_decoder: bool = False,
     ) -> Self:
         """A start at `model`. Edges and a decoder may be added to it, but not taken away."""
-        seen, hidden = model.W.shape
-        mean = as_rows(data, "data", seen).mean(axis=0)
+        mean = as_rows(data, "data", len(model.W)).mean(axis=0)
+        return cls._centre(model, mean, edges, visible_edges, separate_decoder)
+
+    @classmethod
+    def _centre(
+        cls, model: TwoLayers, mean: Floats, edges: Any, visible_edges: Any, separate_decoder: bool
+    ) -> Self:
+        num_visible, hidden = model.W.shape
         edges = model.edges if edges is None else _checked_edges(edges, hidden, "edges")
         visible_edges = (
             model.visible_edges
             if visible_edges is None
-            else _checked_edges(visible_edges, seen, "visible_edges")
+            else _checked_edges(visible_edges, num_visible, "visible_edges")
         )
         separate_decoder = separate_decoder or isinstance(model, Autoencoder)
         parts = Parts(
@@ -114,10 +118,14 @@ class CentredMachine:
 
     def split(self, vector: Floats) -> Parts:
         """Views of a vector that is laid out as `theta` is."""
-        seen, hidden = len(self.mean), self.hidden_units
-        ends = np.cumsum([seen * hidden, seen, hidden, len(self.edges), len(self.visible_edges)])
+        num_visible, hidden = len(self.mean), self.hidden_units
+        ends = np.cumsum(
+            [num_visible * hidden, num_visible, hidden, len(self.edges), len(self.visible_edges)]
+        )
         parts = Parts(*np.split(vector, ends))
-        return parts._replace(W=parts.W.reshape(seen, hidden), decoder=parts.decoder.reshape(-1, hidden))
+        return parts._replace(
+            W=parts.W.reshape(num_visible, hidden), decoder=parts.decoder.reshape(-1, hidden)
+        )
 
     @property
     def parts(self) -> Parts:

@@ -1,12 +1,14 @@
 """One layer of a machine: 0/1 units with `p(x) ~ exp(fields . x + sum_k couplings[k] x[a_k] x[b_k])`."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from spinpool.learn.sampling import Sampler, next_seed, sample_units
 from spinpool.model.arrays import Floats, Indices, Spins
+from spinpool.model.errors import InvalidRequest
+from spinpool.model.result import Result
 
 MEAN_READS = 16  # behind each mean of coupled units
 
@@ -18,7 +20,7 @@ def sigmoid(x: Floats) -> Floats:
     return out
 
 
-def times(rows: np.ndarray, matrix: np.ndarray) -> Floats:
+def matmul(rows: np.ndarray, matrix: np.ndarray) -> Floats:
     """`rows @ matrix` as one product in the matrix's precision, whatever the leading axes."""
     flat = rows.reshape(-1, rows.shape[-1]).astype(matrix.dtype, copy=False)
     return (flat @ matrix).reshape(*rows.shape[:-1], matrix.shape[1])
@@ -58,7 +60,17 @@ class Layer(NamedTuple):
             return sample_units(pool, fields, self.edges, self.couplings, seed=next_seed(rng)).samples[:, 0]
         return (rng.random(fields.shape, np.float32) < sigmoid(fields)).view(np.int8)
 
-    def chances(self, fields: Floats, reads: Spins) -> Floats:
+    def sample_exactly(self, pool: Sampler, fields: Floats, **options: Any) -> Result | None:
+        """One read and ln Z for each row of fields, or None if the graph is too wide for that."""
+        settings = {"vartype": "BINARY", "sampler": "exact", "num_reads": 1, "options": options}
+        try:
+            return cast(Result, pool.sample(-fields, self.edges, -self.couplings, **settings))
+        except InvalidRequest as error:
+            if error.field != "problem.edges":
+                raise
+        return None
+
+    def conditional_means(self, fields: Floats, reads: Spins) -> Floats:
         """For reads `[..., R, N]`, each unit's chance of being 1 given the others.
 
         Their mean is that of the reads themselves, with far less noise.

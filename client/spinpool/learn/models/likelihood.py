@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
 from spinpool.learn.models.ais import Estimate, annealed_log_z
-from spinpool.learn.models.layer import Layer, times
+from spinpool.learn.models.examples import as_rows
+from spinpool.learn.models.layer import Layer, matmul
 from spinpool.learn.models.machine import BoltzmannMachine
-from spinpool.learn.models.rows import as_rows
 from spinpool.learn.sampling import Sampler, next_seed
 from spinpool.model.array_like import as_numbers
 from spinpool.model.arrays import Floats
@@ -33,14 +33,10 @@ def _sum_out(rng: np.random.Generator, pool: Sampler, layer: Layer, fields: Floa
     """ln of the sum over the layer's states for each row of fields, above its standard error."""
     if not layer.is_coupled:
         return np.stack([np.logaddexp(0, fields).sum(axis=1), np.zeros(len(fields))])
-    terms, how = (-fields, layer.edges, -layer.couplings), {"vartype": "BINARY", "num_reads": 1}
-    try:
-        exact: Any = pool.sample(*terms, **how, sampler="exact")
-        return np.stack([exact.log_z, np.zeros(len(fields))])
-    except InvalidRequest as error:
-        if error.field != "problem.edges":  # anything but "too wide"
-            raise
-    tempered: Any = pool.sample(*terms, **how, sampler="tempering", seed=next_seed(rng))
+    if exact := layer.sample_exactly(pool, fields):
+        return np.stack([np.asarray(exact.log_z), np.zeros(len(fields))])
+    settings = {"vartype": "BINARY", "sampler": "tempering", "num_reads": 1, "seed": next_seed(rng)}
+    tempered: Any = pool.sample(-fields, layer.edges, -layer.couplings, **settings)
     return np.stack([tempered.log_z, tempered.log_z_error])
 
 
@@ -49,7 +45,7 @@ def _marginal_weights(
 ) -> Floats:
     parts = []
     for chunk in np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE)):
-        parts.append(_sum_out(rng, pool, summed, times(chunk, W) + summed.bias))
+        parts.append(_sum_out(rng, pool, summed, matmul(chunk, W) + summed.bias))
         parts[-1][0] += given.log_weight(chunk)
     return np.concatenate(parts, axis=1)
 

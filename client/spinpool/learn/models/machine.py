@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from spinpool.files import npz
 from spinpool.files.atomic import PathLike, replacing
-from spinpool.learn.models.layer import MEAN_READS, Layer, sigmoid, times
-from spinpool.learn.models.rows import as_rows
+from spinpool.learn.models.examples import as_rows
+from spinpool.learn.models.layer import MEAN_READS, Layer, matmul, sigmoid
 from spinpool.learn.sampling import Sampler, next_seed, sample_units
 from spinpool.model.array_like import as_numbers, refuse_masked
 from spinpool.model.arrays import Floats, Indices, Spins
@@ -70,10 +70,10 @@ class TwoLayers:
         return replace(self, **{name: a.astype("f") for name, a in arrays.items() if a.dtype.kind == "f"})
 
     def hidden_fields(self, visible: np.ndarray) -> Floats:
-        return times(visible, self.W) + self.hidden_bias
+        return matmul(visible, self.W) + self.hidden_bias
 
     def visible_fields(self, hidden: np.ndarray) -> Floats:
-        return times(hidden, self.down.T) + self.visible_bias
+        return matmul(hidden, self.down.T) + self.visible_bias
 
     def sample_hidden(
         self, pool: Sampler, visible: ArrayLike, *, num_reads: int = 1, seed: int | None = None
@@ -110,9 +110,9 @@ class BoltzmannMachine(TwoLayers):
 
     def sample(self, pool: Sampler, *, num_reads: int = 100, **settings: Any) -> tuple[Spins, Spins]:
         """Draws of the visible and the hidden units together. `settings` go to `pool.sample`."""
-        seen = len(self.W)
+        num_visible = len(self.W)
         drawn = self._sample_all(pool, num_reads=num_reads, **settings)
-        return drawn[..., :seen], drawn[..., seen:]
+        return drawn[..., :num_visible], drawn[..., num_visible:]
 
     def complete(
         self,
@@ -129,20 +129,21 @@ class BoltzmannMachine(TwoLayers):
         `known` is one mask or one for each example, and each distinct mask is one job. The entries of
         `visible` that are not known are ignored, and may be NaN.
         """
-        seen, rng = len(self.W), np.random.default_rng(seed)
-        masks = as_rows(np.atleast_2d(as_numbers(known, "known")), "known", seen).astype(bool)
+        num_visible, rng = len(self.W), np.random.default_rng(seed)
+        masks = as_rows(np.atleast_2d(as_numbers(known, "known")), "known", num_visible).astype(bool)
         given = as_numbers(visible, "visible")
-        if given.ndim != 2 or given.shape[1] != seen or len(masks) not in (1, len(given)):
+        if given.ndim != 2 or given.shape[1] != num_visible or len(masks) not in (1, len(given)):
             raise InvalidRequest(f"has shape {given.shape}, but known has {masks.shape}", field="visible")
         rows = as_rows(np.where(masks, given, 0), "visible")
         distinct, mask_of = np.unique(np.broadcast_to(masks, rows.shape), axis=0, return_inverse=True)
-        completed, options = np.empty((len(rows), num_reads, seen), np.int8), settings.pop("options", {})
+        completed = np.empty((len(rows), num_reads, num_visible), np.int8)
+        options = settings.pop("options", {})
         for number, mask in enumerate(distinct):
             group = rows[mask_of == number]
             held = {"clamp": {int(unit): group[:, unit] for unit in np.flatnonzero(mask)}}
             settings |= {"num_reads": num_reads, "seed": next_seed(rng), "options": options | held}
             drawn = self._sample_all(pool, offset=np.zeros(len(group)), **settings)
-            completed[mask_of == number] = drawn[..., :seen]
+            completed[mask_of == number] = drawn[..., :num_visible]
         return completed
 
     def _sample_all(self, pool: Sampler, **settings: Any) -> Spins:
@@ -183,7 +184,7 @@ def visible_means(
         return sigmoid(down)
     flat = down.reshape(len(models), -1, down.shape[-1])
     each = zip(models, flat, visible_reads(rng, pool, models, flat), strict=True)
-    means = [model.visible.chances(rows, reads).mean(axis=1) for model, rows, reads in each]
+    means = [model.visible.conditional_means(rows, reads).mean(axis=1) for model, rows, reads in each]
     return np.stack(means).reshape(down.shape)
 
 

@@ -32,12 +32,16 @@ def _rebuild(template: Any, path: str, leaves: dict[str, Any]) -> Any:
     return type(template)(*parts) if parts else leaves[path]
 
 
+def _as_json(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else dict(value)
+
+
 def save(path: PathLike, identity: dict[str, Any], run: object) -> None:
     leaves = dict(_leaves(run, "run"))
     arrays: dict[str, Any] = {
         name: leaves.pop(name) for name in list(leaves) if isinstance(leaves[name], np.ndarray)
     }
-    rest = json.dumps({"identity": identity, "values": leaves}, default=dict).encode()
+    rest = json.dumps({"identity": identity, "values": leaves}, default=_as_json).encode()
     with replacing(path) as file:
         np.savez(file, format_version=FORMAT_VERSION, json=np.frombuffer(rest, np.uint8), **arrays)
 

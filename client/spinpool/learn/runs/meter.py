@@ -9,7 +9,7 @@ from spinpool.learn.sampling import Sampler, Samples
 from spinpool.model.errors import JobNotFound, NoWorker, PoolBusy, PoolUnavailable, ResultExpired
 
 # Every call of a trainer is seeded, so asking again changes nothing but the time.
-_PASSING = (PoolUnavailable, PoolBusy, NoWorker, ResultExpired, JobNotFound)
+_TRANSIENT = (PoolUnavailable, PoolBusy, NoWorker, ResultExpired, JobNotFound)
 _OUTAGE_SECONDS = 600
 
 
@@ -23,12 +23,12 @@ class Usage:
     rows: int = 0
     reads: int = 0
     qpu_seconds: float = 0.0
-    dearest_call: float = 0.0  # in QPU seconds
+    dearest_call: float = 0.0  # the most QPU seconds that one call took
 
 
 @dataclass(frozen=True)
 class Budget:
-    """No call is made that would pass `calls`, or `qpu_seconds` if it were the dearest yet again."""
+    """No call is made that would pass `calls`, or `qpu_seconds` if it cost as much as any so far."""
 
     calls: float = math.inf
     qpu_seconds: float = math.inf
@@ -52,11 +52,11 @@ class Meter:
         self._pool, self._budget, self.usage = pool, budget, usage or Usage()
         self._has_answered = False
 
-    def sample(self, h: Any, edges: Any, J: Any, *args: Any, **settings: Any) -> Samples:
+    def sample(self, *terms: Any, **settings: Any) -> Samples:
         usage = self.usage
         if not self._budget.allows_another(usage):
             raise BudgetSpent
-        result = self._persist(h, edges, J, *args, **settings)
+        result = self._sample_with_retries(*terms, **settings)
         *batch, reads, _ = result.samples.shape
         seconds = getattr(result, "timing", {}).get("qpu_access_time", 0.0)
         usage.calls += 1
@@ -66,12 +66,12 @@ class Meter:
         usage.dearest_call = max(usage.dearest_call, seconds)
         return result
 
-    def _persist(self, *args: Any, **settings: Any) -> Samples:
+    def _sample_with_retries(self, *terms: Any, **settings: Any) -> Samples:
         deadline = time.monotonic() + _OUTAGE_SECONDS
         while True:
             try:
-                result = self._pool.sample(*args, **settings)
-            except _PASSING:
+                result = self._pool.sample(*terms, **settings)
+            except _TRANSIENT:
                 # A pool that has never worked is a mistake to report, not an outage to wait for.
                 if not self._has_answered or time.monotonic() > deadline:
                     raise

@@ -2,49 +2,26 @@
 
 import math
 import re
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field, PlainValidator, field_validator
 
 from spinpool import graphs
 from spinpool.learn.models.centred import CentredMachine
+from spinpool.learn.models.examples import Bits
 from spinpool.learn.models.machine import TwoLayers, no_edges
-from spinpool.learn.models.rows import Bits
-from spinpool.learn.sampling import Sampler
-from spinpool.learn.trainers import cd, corruption, field_spsa, machine_bbvi, pcd, plain_spsa
+from spinpool.learn.trainers import corruption
+from spinpool.learn.trainers.table import DEFAULT_METHOD, TRAINERS
+from spinpool.learn.trainers.trainer import Trainer
 from spinpool.model.arrays import Indices, edges_from
 from spinpool.model.errors import InvalidRequest
-from spinpool.model.strict import StrictModel
+from spinpool.model.strict import StrictModel, unknown_name
 
-Method = Literal["field-spsa", "spsa", "bbvi", "cd", "pcd"]
 Task = Literal["denoise", "blackout"]
 CORRUPTIONS = {"denoise": corruption.flip, "blackout": corruption.blackout}
 DEFAULT_UNITS = 128
-
-
-class _Defaults(NamedTuple):
-    steps: int
-    batch: int
-    rate: float
-
-
-DEFAULTS = {
-    "field-spsa": _Defaults(field_spsa.Schedule.steps, 256, field_spsa.Schedule.rate),
-    "spsa": _Defaults(1000, 256, plain_spsa.GAINS.a),
-    "bbvi": _Defaults(machine_bbvi.Schedule.steps, 128, machine_bbvi.Schedule.rate),
-    "cd": _Defaults(cd.Schedule.steps, 512, cd.Schedule.rate),
-    "pcd": _Defaults(pcd.Schedule.steps, 128, pcd.Schedule.rate),
-}
-
-
-class Trainer(NamedTuple):
-    """Any method, in one shape. Every state has a `model`."""
-
-    init: Callable[[CentredMachine], Any]
-    step: Callable[[np.random.Generator, Any, Sampler, Bits], tuple[Any, float]]
 
 
 def _squarest(count: int) -> tuple[int, int]:
@@ -87,7 +64,7 @@ _Graph = Annotated[str | Indices | None, PlainValidator(_as_graph)]
 class Recipe(StrictModel):
     """Fields left as None take the method's default, or the starting model's shape."""
 
-    method: Method = "field-spsa"
+    method: str = DEFAULT_METHOD
     task: Task = "denoise"
     units: int | None = Field(default=None, ge=1, le=100_000)
     hidden: _Graph = Field(default=None, description="The hidden units' graph; a chain by default.")
@@ -106,10 +83,18 @@ class Recipe(StrictModel):
     def _from_numpy(cls, value: Any) -> Any:
         return value.item() if isinstance(value, np.generic) else value
 
+    @field_validator("method")
+    @classmethod
+    def _is_known(cls, method: str) -> str:
+        if method not in TRAINERS:
+            raise InvalidRequest(unknown_name("method", method, TRAINERS))
+        return method
+
     @property
-    def settled(self) -> _Defaults:
-        usual = DEFAULTS[self.method]
-        return _Defaults(self.steps or usual.steps, self.batch or usual.batch, self.rate or usual.rate)
+    def trainer(self) -> Trainer:
+        """The method's, with any steps, batch and rate that are given here in place of its defaults."""
+        given = self.model_dump(include={"steps", "batch", "rate"}, exclude_none=True)
+        return replace(TRAINERS[self.method], **given)
 
     def start(self, rng: np.random.Generator, data: Bits, model: TwoLayers | None) -> CentredMachine:
         implied = 2 * math.prod(_chimera_shape(self.hidden) or [0])
@@ -118,28 +103,8 @@ class Recipe(StrictModel):
             found = "the starting model has {} visible and {} hidden units".format(*model.W.shape)
             raise InvalidRequest(f"{found}, but this run has {data.shape[1]} and {units}")
         edges = None if self.hidden is None else _edges_of(self.hidden, units, "hidden")
-        more: dict[str, Any] = {
-            "visible_edges": None
-            if self.visible is None
-            else _edges_of(self.visible, data.shape[1], "visible"),
-            "separate_decoder": self.separate_decoder,
-        }
+        visible = None if self.visible is None else _edges_of(self.visible, data.shape[1], "visible")
+        more: dict[str, Any] = {"visible_edges": visible, "separate_decoder": self.separate_decoder}
         if model:
             return CentredMachine.around(model, data, edges, **more)
         return CentredMachine.random(rng, data, units, edges, **more)
-
-    def trainer(self, examples: int) -> Trainer:
-        steps, _, rate = self.settled
-        module, schedule = {
-            "field-spsa": (field_spsa, field_spsa.Schedule(steps, rate)),
-            "spsa": (plain_spsa, replace(plain_spsa.GAINS, a=rate, stability=steps / 10)),
-            "bbvi": (machine_bbvi, machine_bbvi.Schedule(steps, rate, examples=examples)),
-            "cd": (cd, cd.Schedule(steps, rate)),
-            "pcd": (pcd, pcd.Schedule(steps, rate)),
-        }[self.method]
-
-        def step(rng: np.random.Generator, state: Any, pool: Sampler, clean: Bits) -> tuple[Any, float]:
-            corrupted = () if module in (cd, pcd) else (CORRUPTIONS[self.task](rng, clean),)
-            return module.step(rng, state, pool, clean, *corrupted, schedule)
-
-        return Trainer(module.init, step)

@@ -14,19 +14,19 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from spinpool.files.atomic import PathLike
+from spinpool.learn.models.examples import Bits, as_rows
 from spinpool.learn.models.machine import Autoencoder, BoltzmannMachine, TwoLayers
-from spinpool.learn.models.rows import Bits, as_rows
 from spinpool.learn.runs import checkpoint as checkpoints
 from spinpool.learn.runs.meter import UNLIMITED, Budget, BudgetSpent, Meter, Usage
 from spinpool.learn.runs.recipe import CORRUPTIONS, Recipe
 from spinpool.learn.sampling import Sampler, with_settings
-from spinpool.learn.trainers.objectives import reconstruct_all
+from spinpool.learn.trainers.reconstruction import reconstruct_all
 from spinpool.model.arrays import Floats
 from spinpool.model.errors import InvalidRequest, QuotaExceeded
 
-_MOST_HELD_OUT = 2000
-_FEWEST_CHECKED = 500  # a small validation set is corrupted several times over
-_SHOWN = 12
+_MAX_VALIDATION_ROWS = 2000
+_MIN_CHECKED_ROWS = 500  # a small validation set is corrupted several times over
+_SHOWN_ROWS = 12
 _SAVE_SECONDS = 10
 _LARGEST_PARAMETER = 1e6  # far past any useful model, and far short of overflow
 
@@ -57,7 +57,8 @@ class Run:
     do_nothing_error: float | None
     examples: Floats  # a few clean, corrupted and restored rows, from that check
     usage: Usage
-    state: Any  # the trainer's own
+    method: str  # the one asked for, or its pretrainer if the run ended in that
+    state: Any  # that method's own
     resumed_from: int
 
 
@@ -86,52 +87,54 @@ def _digest(*arrays: np.ndarray) -> str:
 
 
 def _split(rng: np.random.Generator, data: Bits, share: float) -> list[Bits]:
-    held = min(int(share * len(data)), _MOST_HELD_OUT)
+    held = min(int(share * len(data)), _MAX_VALIDATION_ROWS)
     return np.split(data[rng.permutation(len(data))] if held else data, [held])
 
 
 class _Loop:
     def __init__(self, data: Bits, recipe: Recipe, start: TwoLayers | None, usage: Usage) -> None:
-        self.recipe, (self.steps, self.batch, _) = recipe, recipe.settled
+        self.recipe, self.trainer = recipe, recipe.trainer
+        self.steps = self.trainer.steps
         rng = np.random.default_rng(recipe.seed)
         held_out, self.data = _split(rng, data, recipe.validation)
         if recipe.patience and not len(held_out):
             raise InvalidRequest("needs validation data, and none is held out", field="patience")
         self.is_validated = bool(len(held_out))
-        self.trainer = recipe.trainer(len(self.data))
+        self.schedule = self.trainer.schedule(self.steps, self.trainer.rate, len(self.data))
         model = recipe.start(rng, self.data, start)
         state = self.trainer.init(model)
-        self.now = _Progress(state, state.model.theta, usage, *[np.zeros(0)] * 4)
-        self.clean = (
-            np.tile(held_out, (-(-_FEWEST_CHECKED // len(held_out)), 1)) if len(held_out) else data[:_SHOWN]
-        )
+        self.progress = _Progress(state, state.model.theta, usage, *[np.zeros(0)] * 4)
+        self.clean = data[:_SHOWN_ROWS]
+        if self.is_validated:
+            self.clean = np.tile(held_out, (math.ceil(_MIN_CHECKED_ROWS / len(held_out)), 1))
         self.corrupted = CORRUPTIONS[recipe.task](rng, self.clean)
         self.due = {math.ceil(self.steps * check / recipe.checks) for check in range(recipe.checks + 1)}
 
     @property
     def done(self) -> int:
-        return len(self.now.losses)
+        return len(self.progress.losses)
 
     def check(self, pool: Sampler) -> None:
         """With nothing held out, only the end is looked at, and only for its examples."""
-        now, model = self.now, self.now.state.model
-        is_due = (
-            self.done in self.due if self.is_validated else self.done == self.steps and not now.examples.size
-        )
-        if not is_due or self.done in now.checked_steps:
+        progress, model = self.progress, self.progress.state.model
+        is_last = self.done == self.steps and not progress.examples.size
+        is_due = self.done in self.due if self.is_validated else is_last
+        if not is_due or self.done in progress.checked_steps:
             return
         restored = reconstruct_all(pool, model.machine(), self.corrupted, seed=self.recipe.seed)
-        shown = np.stack([rows[:_SHOWN] for rows in (self.clean, self.corrupted, restored)])
+        shown = np.stack([rows[:_SHOWN_ROWS] for rows in (self.clean, self.corrupted, restored)])
         error = float(((restored - self.clean) ** 2).mean())
-        if not self.recipe.patience or error < now.checked_errors.min(initial=np.inf):
-            now = now._replace(best_theta=model.theta, examples=shown)
+        if not self.recipe.patience or error < progress.checked_errors.min(initial=np.inf):
+            progress = progress._replace(best_theta=model.theta, examples=shown)
         if self.is_validated:
-            steps, errors = np.append(now.checked_steps, self.done), np.append(now.checked_errors, error)
-            now = now._replace(checked_steps=steps, checked_errors=errors)
-        self.now = now
+            progress = progress._replace(
+                checked_steps=np.append(progress.checked_steps, self.done),
+                checked_errors=np.append(progress.checked_errors, error),
+            )
+        self.progress = progress
 
     def ending(self) -> Ending | None:
-        errors, patience = self.now.checked_errors, self.recipe.patience
+        errors, patience = self.progress.checked_errors, self.recipe.patience
         if self.done == self.steps:
             return "finished"
         return "stopped early" if patience and len(errors) - 1 - errors.argmin() >= patience else None
@@ -139,28 +142,30 @@ class _Loop:
     def step(self, pool: Sampler) -> None:
         # Each step has a generator of its own, so a checkpoint needs no random state.
         rng = np.random.default_rng([self.recipe.seed, self.done + 1])
-        batch = self.data[rng.integers(len(self.data), size=self.batch)]
-        state, loss = self.trainer.step(rng, self.now.state, pool, batch)
+        clean = self.data[rng.integers(len(self.data), size=self.trainer.batch)]
+        corrupted = [] if self.trainer.is_generative else [CORRUPTIONS[self.recipe.task](rng, clean)]
+        state, loss = self.trainer.step(rng, self.progress.state, pool, clean, *corrupted, self.schedule)
         if not math.isfinite(loss):
             raise FloatingPointError(f"the loss is {loss}")
         if not (largest := np.abs(state.model.theta).max()) <= _LARGEST_PARAMETER:
             raise FloatingPointError(f"a parameter is {largest:g}")
-        self.now = self.now._replace(state=state, losses=np.append(self.now.losses, loss))
+        self.progress = self.progress._replace(state=state, losses=np.append(self.progress.losses, loss))
 
     def run(self, ending: Ending, resumed_from: int) -> Run:
-        now = self.now
-        model = now.state.model.at(now.best_theta) if self.recipe.patience else now.state.model
-        errors = now.checked_errors.tolist()
+        progress = self.progress
+        model = progress.state.model.at(progress.best_theta) if self.recipe.patience else progress.state.model
+        errors = progress.checked_errors.tolist()
         return Run(
             model=model.machine(),
             ending=ending,
-            losses=now.losses,
-            validation=dict(zip(map(int, now.checked_steps), errors, strict=True)),
+            losses=progress.losses,
+            validation=dict(zip(map(int, progress.checked_steps), errors, strict=True)),
             validation_error=min(errors if self.recipe.patience else errors[-1:], default=None),
             do_nothing_error=float((self.clean != self.corrupted).mean()) if self.is_validated else None,
-            examples=now.examples,
-            usage=now.usage,
-            state=now.state,
+            examples=progress.examples,
+            usage=progress.usage,
+            method=self.recipe.method,
+            state=progress.state,
             resumed_from=resumed_from,
         )
 
@@ -182,30 +187,30 @@ def train(
     Ctrl-C, or a spent budget or quota, ends the run and returns it. If `checkpoint` exists, the run goes on
     from it, to the very result that an unbroken one has. `on_step` also gets the last validation error.
     """
-    rows, asked = as_rows(data, "data"), Recipe.parse(recipe)
+    rows, plan = as_rows(data, "data"), Recipe.parse(recipe)
     usage = Usage()
-    if asked.method == "bbvi" and start is None:  # it leaves the weights as they are, so CD finds them first
-        by_cd: dict[str, Any] = recipe | dict.fromkeys(("steps", "batch", "rate", "patience"))
-        by_cd |= {"method": "cd", "separate_decoder": False}
-        around: dict[str, Any] = {
+    if (pretrainer := plan.trainer.pretrainer) and start is None:
+        pretraining: dict[str, Any] = recipe | dict.fromkeys(("steps", "batch", "rate", "patience"))
+        pretraining |= {"method": pretrainer, "separate_decoder": False}
+        shared: dict[str, Any] = {
             "sampler": sampler,
             "options": options,
             "budget": budget,
             "on_step": on_step,
         }
-        place = Path(checkpoint).with_suffix(".cd.npz") if checkpoint else None
+        place = Path(checkpoint).with_suffix(f".{pretrainer}.npz") if checkpoint else None
         if checkpoint and place and Path(checkpoint).exists() and not place.exists():
             raise InvalidRequest(f"{checkpoint} belongs to another run; choose a new place")
-        first = train(pool, rows, checkpoint=place, **around, **by_cd)
+        first = train(pool, rows, checkpoint=place, **shared, **pretraining)
         if first.ending != "finished":
             return first
         start, usage = first.model, first.usage
-    # One thread: more would take the cores that a local pool needs, and could round differently on resuming.
+    # One thread: more would take the cores that the sampler needs, and could round differently on resuming.
     with threadpool_limits(1):
-        loop = _Loop(rows, asked, start, usage)
-        model = loop.now.state.model
-        identity = {name: value for name, value in asked if name not in ("units", "hidden", "visible")} | {
-            **asked.settled._asdict(),
+        loop = _Loop(rows, plan, start, usage)
+        model = loop.progress.state.model
+        identity = {name: value for name, value in plan if name not in ("units", "hidden", "visible")} | {
+            **{name: getattr(loop.trainer, name) for name in ("steps", "batch", "rate")},
             "data": _digest(rows),
             "units": model.hidden_units,
             "graph": _digest(model.edges, model.visible_edges),
@@ -214,13 +219,13 @@ def train(
             "options": json.dumps(dict(options or {}), sort_keys=True, default=str),
         }
         if checkpoint and Path(checkpoint).exists():
-            loop.now = checkpoints.load(checkpoint, identity, loop.now)
+            loop.progress = checkpoints.load(checkpoint, identity, loop.progress)
         settings = {name: value for name, value in {"sampler": sampler, "options": options}.items() if value}
-        meter = Meter(with_settings(pool, **settings), budget, loop.now.usage)
+        meter = Meter(with_settings(pool, **settings), budget, loop.progress.usage)
 
         def save() -> None:
             if checkpoint and loop.done:
-                checkpoints.save(checkpoint, identity, loop.now)
+                checkpoints.save(checkpoint, identity, loop.progress)
 
         return _drive(loop, meter, save, on_step)
 
@@ -232,7 +237,7 @@ def _drive(
     try:
         while True:
             loop.check(pool)
-            errors = loop.now.checked_errors
+            errors = loop.progress.checked_errors
             on_step(loop.done, loop.steps, float(errors[-1]) if len(errors) else None)
             if ending := loop.ending():
                 return loop.run(ending, resumed_from)

@@ -1,1 +1,1 @@
-"""The ways to train a machine. Each is `init` and `step`."""
+"""The ways to train a machine. Each is one module with a `Trainer`, and one line in `table.py`."""

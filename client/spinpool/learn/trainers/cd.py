@@ -7,12 +7,13 @@ from numpy.typing import ArrayLike
 
 from spinpool.learn.black_box import adam
 from spinpool.learn.models.centred import CentredMachine, Parts
-from spinpool.learn.models.layer import edge_products, times
-from spinpool.learn.models.rows import as_rows
+from spinpool.learn.models.examples import as_rows
+from spinpool.learn.models.layer import edge_products, matmul
 from spinpool.learn.sampling import Sampler, next_seed
-from spinpool.learn.trainers import state
-from spinpool.learn.trainers.pacing import Effort, Paced
-from spinpool.learn.trainers.state import State, descend
+from spinpool.learn.trainers import descent
+from spinpool.learn.trainers.descent import State, descend
+from spinpool.learn.trainers.sweep_tuning import TunedSampler, Tuning
+from spinpool.learn.trainers.trainer import Trainer
 from spinpool.model.arrays import Spins
 from spinpool.model.errors import InvalidRequest
 
@@ -36,13 +37,13 @@ def require_likelihood(model: CentredMachine) -> None:
 def init(model: CentredMachine) -> State:
     """Visible units are measured from 0, as in the classic method. Centred, it does worse on blackout."""
     require_likelihood(model)
-    return state.init(CentredMachine.around(model.machine(), np.zeros((1, len(model.mean)))))
+    return descent.init(CentredMachine.around(model.machine(), np.zeros((1, len(model.mean)))))
 
 
 def _statistics(model: CentredMachine, phase: Phase) -> Parts:
     visible, hidden = phase[0] - model.mean.astype(np.float32), phase[1] - np.float32(0.5)
     return Parts(
-        W=times(visible.T, hidden) / len(visible),
+        W=matmul(visible.T, hidden) / len(visible),
         visible_bias=visible.mean(axis=0),
         hidden_bias=hidden.mean(axis=0),
         couplings=edge_products(hidden, hidden, model.edges).mean(axis=0),
@@ -50,11 +51,11 @@ def _statistics(model: CentredMachine, phase: Phase) -> Parts:
     )
 
 
-def contrast(now: State, data: Phase, fantasy: Phase, schedule: Schedule, effort: Effort) -> State:
-    """Make the data likelier, and the model's own fantasies less likely."""
-    pairs = zip(_statistics(now.model, fantasy), _statistics(now.model, data), strict=True)
-    rate = adam.falling(schedule.rate, now.moments.steps, schedule.steps)
-    return descend(now, Parts(*(a - b for a, b in pairs)), rate, schedule.weight_decay, effort)
+def contrast(state: State, positive: Phase, negative: Phase, schedule: Schedule, effort: Tuning) -> State:
+    """Make the data likelier, and the model's own samples less likely."""
+    pairs = zip(_statistics(state.model, negative), _statistics(state.model, positive), strict=True)
+    rate = adam.falling(schedule.rate, state.moments.steps, schedule.steps)
+    return descend(state, Parts(*(a - b for a, b in pairs)), rate, schedule.weight_decay, effort)
 
 
 def step(
@@ -64,11 +65,23 @@ def step(
 
     Also returns the share of pixels that changed on the way up and down.
     """
-    machine, paced = state.model.machine().in_float32(), Paced(pool, state.effort, state.moments.steps)
+    machine, tuned = state.model.machine().in_float32(), TunedSampler(pool, state.effort, state.moments.steps)
     visible = as_rows(clean, "clean", len(machine.W))
-    hidden = machine.sample_hidden(paced, visible, seed=next_seed(rng))[:, 0]
-    dreamt = machine.visible.draw(rng, paced, machine.visible_fields(hidden))
-    fantasy = dreamt, machine.sample_hidden(paced, dreamt, seed=next_seed(rng))[:, 0]
-    return contrast(state, (visible, hidden), fantasy, schedule, paced.effort), float(
-        (dreamt != visible).mean()
-    )
+    hidden = machine.sample_hidden(tuned, visible, seed=next_seed(rng))[:, 0]
+    redrawn = machine.visible.draw(rng, tuned, machine.visible_fields(hidden))
+    negative = redrawn, machine.sample_hidden(tuned, redrawn, seed=next_seed(rng))[:, 0]
+    moved = contrast(state, (visible, hidden), negative, schedule, tuned.effort)
+    return moved, float((redrawn != visible).mean())
+
+
+TRAINER = Trainer(
+    title="CD",
+    steps=Schedule.steps,
+    batch=512,
+    rate=Schedule.rate,
+    schedule=lambda steps, rate, _: Schedule(steps, rate),
+    init=init,
+    step=step,
+    loss="Pixels changed, up and down",
+    is_generative=True,
+)

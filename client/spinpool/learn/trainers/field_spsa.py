@@ -13,15 +13,14 @@ from numpy.typing import ArrayLike
 from spinpool.learn.black_box import adam
 from spinpool.learn.black_box.spsa import random_signs
 from spinpool.learn.models.centred import CentredMachine, Parts
-from spinpool.learn.models.layer import edge_products, sigmoid, times
+from spinpool.learn.models.examples import Bits, as_pairs
+from spinpool.learn.models.layer import edge_products, matmul, sigmoid
 from spinpool.learn.models.machine import TwoLayers, visible_reads
-from spinpool.learn.models.rows import Bits, as_pairs
 from spinpool.learn.sampling import Sampler, next_seed, sample_units
-from spinpool.learn.trainers.pacing import Paced
-from spinpool.learn.trainers.state import State, descend, init
+from spinpool.learn.trainers.descent import State, descend, init
+from spinpool.learn.trainers.sweep_tuning import TunedSampler
+from spinpool.learn.trainers.trainer import Trainer
 from spinpool.model.arrays import Floats, Spins
-
-__all__ = ["Schedule", "State", "init", "step"]
 
 
 @dataclass(frozen=True)
@@ -35,18 +34,18 @@ class Schedule:
     coupling_probe: float = 0.5
 
 
-class _WayDown(NamedTuple):
+class _Residuals(NamedTuple):
     """The error of each pixel, and the derivatives of a row's squared error."""
 
-    gaps: Floats
+    residuals: Floats
     by_field: Floats
     by_coupling: Floats  # averaged over the rows
 
 
-def _uncoupled(machine: TwoLayers, hidden: Spins, targets: Bits) -> _WayDown:
+def _uncoupled(machine: TwoLayers, hidden: Spins, targets: Bits) -> _Residuals:
     restored = sigmoid(machine.visible_fields(hidden))
-    gaps = restored - targets
-    return _WayDown(gaps, 2 * gaps * restored * (1 - restored), np.zeros(0))
+    residuals = restored - targets
+    return _Residuals(residuals, 2 * residuals * restored * (1 - restored), np.zeros(0))
 
 
 def _coupled(
@@ -56,17 +55,17 @@ def _coupled(
     machine: TwoLayers,
     hidden: Spins,
     targets: Bits,
-) -> _WayDown:
-    """A term moves each unit's chance directly, and through the law of the reads, by a covariance."""
+) -> _Residuals:
+    """A term moves each unit's mean directly, and through the law of the reads, by a covariance."""
     down, edges = machine.visible_fields(hidden), model.visible_edges
     reads = visible_reads(rng, pool, [machine, machine], down)
-    chances, centred = machine.visible.chances(down, reads), reads - model.mean
-    gaps = chances.mean(axis=2) - targets
-    direct = 2 * gaps[:, :, None] * chances * (1 - chances)
-    scores = (2 * gaps[:, :, None] * chances).sum(axis=3, keepdims=True)
+    means, centred = machine.visible.conditional_means(down, reads), reads - model.mean
+    residuals = means.mean(axis=2) - targets
+    direct = 2 * residuals[:, :, None] * means * (1 - means)
+    scores = (2 * residuals[:, :, None] * means).sum(axis=3, keepdims=True)
     through_law = (scores - scores.mean(axis=2, keepdims=True)) * centred
     by_coupling = edge_products(direct + through_law, centred, edges) + edge_products(centred, direct, edges)
-    return _WayDown(gaps, (direct + through_law).mean(axis=2), by_coupling.mean(axis=(0, 1, 2)))
+    return _Residuals(residuals, (direct + through_law).mean(axis=2), by_coupling.mean(axis=(0, 1, 2)))
 
 
 def step(
@@ -80,7 +79,7 @@ def step(
     """One job on one minibatch, or two with visible couplings. Also returns the perturbed error per pixel."""
     model, machine, done = state.model, state.model.machine().in_float32(), state.moments.steps
     targets, inputs = as_pairs(clean, corrupted, len(model.mean))
-    paced = Paced(pool, state.effort, done)
+    tuned = TunedSampler(pool, state.effort, done)
     field_signs = random_signs(rng, (len(inputs), model.hidden_units)).astype(np.float32)
     coupling_probe = schedule.coupling_probe * random_signs(rng, len(model.edges))
     field_probe = schedule.field_probe * field_signs - model.coupling_shift(coupling_probe).astype(np.float32)
@@ -88,18 +87,18 @@ def step(
     sides = np.array([1, -1], np.float32)[:, None, None]
     fields = machine.hidden_fields(inputs) + sides * field_probe
     couplings = machine.couplings + sides * coupling_probe
-    hidden = sample_units(paced, fields, model.edges, couplings, seed=next_seed(rng)).samples[:, :, 0]
+    hidden = sample_units(tuned, fields, model.edges, couplings, seed=next_seed(rng)).samples[:, :, 0]
     if machine.visible.is_coupled:
-        gaps, slopes, by_visible_coupling = _coupled(rng, paced, model, machine, hidden, targets)
+        residuals, slopes, by_visible_coupling = _coupled(rng, tuned, model, machine, hidden, targets)
     else:
-        gaps, slopes, by_visible_coupling = _uncoupled(machine, hidden, targets)
+        residuals, slopes, by_visible_coupling = _uncoupled(machine, hidden, targets)
 
     # How much each unit's change between the two sides changed the loss, to first order.
-    effects = times(slopes.mean(axis=0), machine.down) * (hidden[0] - hidden[1])
+    effects = matmul(slopes.mean(axis=0), machine.down) * (hidden[0] - hidden[1])
     by_field = effects * field_signs / (2 * schedule.field_probe)
-    up = times((inputs - model.mean.astype(np.float32)).T, by_field) / len(inputs)
+    up = matmul((inputs - model.mean.astype(np.float32)).T, by_field) / len(inputs)
     codes = hidden.reshape(-1, model.hidden_units) - np.float32(0.5)
-    down = times(slopes.reshape(len(codes), -1).T, codes) / len(codes)
+    down = matmul(slopes.reshape(len(codes), -1).T, codes) / len(codes)
     gradient = Parts(
         W=up if model.separate_decoder else up + down,
         visible_bias=slopes.mean(axis=(0, 1)),
@@ -109,4 +108,15 @@ def step(
         decoder=down if model.separate_decoder else np.zeros(0),
     )
     rate = adam.falling(schedule.rate, done, schedule.steps)
-    return descend(state, gradient, rate, schedule.weight_decay, paced.effort), float((gaps**2).mean())
+    return descend(state, gradient, rate, schedule.weight_decay, tuned.effort), float((residuals**2).mean())
+
+
+TRAINER = Trainer(
+    title="field SPSA",
+    steps=Schedule.steps,
+    batch=256,
+    rate=Schedule.rate,
+    schedule=lambda steps, rate, _: Schedule(steps, rate),
+    init=init,
+    step=step,
+)

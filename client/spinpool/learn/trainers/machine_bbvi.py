@@ -8,15 +8,15 @@ from numpy.typing import ArrayLike
 
 from spinpool.learn.black_box import bbvi
 from spinpool.learn.models.centred import CentredMachine
-from spinpool.learn.models.layer import times
-from spinpool.learn.models.rows import as_pairs
+from spinpool.learn.models.examples import as_pairs
+from spinpool.learn.models.layer import matmul
 from spinpool.learn.sampling import Sampler
-from spinpool.learn.trainers.objectives import compared_errors
-from spinpool.learn.trainers.pacing import Effort, Paced
-from spinpool.learn.trainers.state import NO_EFFORT
+from spinpool.learn.trainers.reconstruction import compared_errors
+from spinpool.learn.trainers.sweep_tuning import UNTUNED, TunedSampler, Tuning
+from spinpool.learn.trainers.trainer import Trainer
 from spinpool.model.arrays import Floats
 
-_REACH = 4.0  # of each parameter, to either side of its start
+_HALF_WIDTH = 4.0  # of each parameter's bounds, which are centred on its start
 _START_CONCENTRATION = 20.0
 
 
@@ -34,12 +34,12 @@ class Schedule(bbvi.Schedule):
 class State(NamedTuple):
     model: CentredMachine  # at the posterior's mean
     inference: bbvi.State  # over the centred hidden biases, then the couplings
-    effort: Effort = NO_EFFORT
+    effort: Tuning = UNTUNED
 
 
 def init(model: CentredMachine) -> State:
     start = np.concatenate([model.parts.hidden_bias, model.parts.couplings])
-    return State(model, bbvi.init(start[:, None] + [-_REACH, _REACH], _START_CONCENTRATION))
+    return State(model, bbvi.init(start[:, None] + [-_HALF_WIDTH, _HALF_WIDTH], _START_CONCENTRATION))
 
 
 def step(
@@ -53,14 +53,14 @@ def step(
     """One job for all the draws, or two with visible couplings. Also returns their mean error per pixel."""
     model, machine = state.model, state.model.machine().in_float32()
     targets, inputs = as_pairs(clean, corrupted, len(model.mean))
-    paced, errors = Paced(pool, state.effort, state.inference.moments.steps), np.empty(schedule.draws)
-    from_visible = times(inputs - model.mean, machine.W)
+    tuned, errors = TunedSampler(pool, state.effort, state.inference.moments.steps), np.empty(schedule.draws)
+    from_visible = matmul(inputs - model.mean, machine.W)
 
     def log_joint(draws: Floats) -> Floats:
         biases, couplings = np.split(draws, [model.hidden_units], axis=1)
         biases = (biases - [model.coupling_shift(row) for row in couplings]).astype(np.float32)
         machines = [replace(machine, couplings=row) for row in couplings]
-        errors[:] = compared_errors(rng, paced, machines, from_visible + biases[:, None], targets)
+        errors[:] = compared_errors(rng, tuned, machines, from_visible + biases[:, None], targets)
         return -errors * schedule.examples * len(model.mean) / (2 * schedule.pixel_variance)
 
     inference, _ = bbvi.step(rng, state.inference, log_joint, schedule)
@@ -68,4 +68,17 @@ def step(
     moved.parts.hidden_bias[:], moved.parts.couplings[:] = np.split(
         inference.posterior.mean, [model.hidden_units]
     )
-    return State(moved, inference, paced.effort), float(errors.mean())
+    return State(moved, inference, tuned.effort), float(errors.mean())
+
+
+TRAINER = Trainer(
+    title="BBVI",
+    steps=Schedule.steps,
+    batch=128,
+    rate=Schedule.rate,
+    schedule=lambda steps, rate, examples: Schedule(steps, rate, examples=examples),
+    init=init,
+    step=step,
+    pretrainer="cd",
+    outputs=lambda state: {"posterior": state.inference.posterior._asdict()},
+)

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from spinpool.learn.models.centred import CentredMachine
-from spinpool.learn.models.rows import as_rows
+from spinpool.learn.models.examples import as_rows
 from spinpool.learn.sampling import Sampler, next_seed
-from spinpool.learn.trainers import cd
-from spinpool.learn.trainers.pacing import Paced
-from spinpool.learn.trainers.state import init as init_learner
+from spinpool.learn.trainers import cd, descent
+from spinpool.learn.trainers.sweep_tuning import TunedSampler
+from spinpool.learn.trainers.trainer import Trainer
 from spinpool.model.arrays import Spins
 
 
@@ -25,7 +25,7 @@ class Schedule(cd.Schedule):
 
 
 class State(NamedTuple):
-    learner: cd.State
+    learner: descent.State
     chains: Spins  # their visible units; they start at the first minibatch
 
     @property
@@ -35,7 +35,7 @@ class State(NamedTuple):
 
 def init(model: CentredMachine) -> State:
     cd.require_likelihood(model)
-    return State(init_learner(model), np.zeros((0, len(model.mean)), np.int8))
+    return State(descent.init(model), np.zeros((0, len(model.mean)), np.int8))
 
 
 def step(
@@ -46,14 +46,25 @@ def step(
     Also returns the share of the chains' pixels that changed, which falls as they mix more slowly.
     """
     learner, machine = state.learner, state.model.machine().in_float32()
-    paced, visible = (
-        Paced(pool, learner.effort, learner.moments.steps),
-        as_rows(clean, "clean", len(machine.W)),
-    )
+    tuned = TunedSampler(pool, learner.effort, learner.moments.steps)
+    visible = as_rows(clean, "clean", len(machine.W))
     chains = state.chains if len(state.chains) else visible
-    both = machine.sample_hidden(paced, np.concatenate([visible, chains]), seed=next_seed(rng))[:, 0]
-    hidden, dreamt = np.split(both, [len(visible)])
-    moved = machine.visible.draw(rng, paced, machine.visible_fields(dreamt))
+    both = machine.sample_hidden(tuned, np.concatenate([visible, chains]), seed=next_seed(rng))[:, 0]
+    hidden, of_chains = np.split(both, [len(visible)])
+    moved = machine.visible.draw(rng, tuned, machine.visible_fields(of_chains))
     schedule = replace(schedule, rate=schedule.rate * min(1, 8 / len(machine.W) ** 0.5))
-    learner = cd.contrast(learner, (visible, hidden), (chains, dreamt), schedule, paced.effort)
+    learner = cd.contrast(learner, (visible, hidden), (chains, of_chains), schedule, tuned.effort)
     return State(learner, moved), float((moved != chains).mean())
+
+
+TRAINER = Trainer(
+    title="PCD",
+    steps=Schedule.steps,
+    batch=128,
+    rate=Schedule.rate,
+    schedule=lambda steps, rate, _: Schedule(steps, rate),
+    init=init,
+    step=step,
+    loss="Chains' pixels changed",
+    is_generative=True,
+)

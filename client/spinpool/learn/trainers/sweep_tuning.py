@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,21 @@ _SHARE_OF_CHECKED_RUN = 4
 _LONGEST_PROBE = 4096  # sweeps
 _GROWTH, _SLACK = 1.1, 0.2  # couplings that outgrow their check by this factor and this much get a new one
 
-# For each graph, the `strength` of its couplings at its last check, and any settings that this led to.
-Effort = Mapping[str, dict[str, Any]]
+# For each graph that needs Monte Carlo, the `strength` of its couplings at its last check, and any settings
+# that this led to. States and their checkpoints hold it as `effort`.
+Tuning = Mapping[str, dict[str, Any]]
+UNTUNED: Tuning = MappingProxyType({})
 
 
 def _at_units(values: Floats, edges: Indices, size: int) -> np.ndarray:
     return np.bincount(edges.ravel(), values.repeat(2), size)
+
+
+def _strongest(J: Floats, edges: Indices, size: int) -> tuple[Floats, float]:
+    """The batch's strongest row of couplings, and the most that they add up to at one unit."""
+    rows = J.reshape(-1, len(edges)) if len(edges) else np.zeros((1, 0))
+    row = rows[np.abs(rows).sum(axis=1).argmax()]
+    return row, float(_at_units(np.abs(row), edges, size).max(initial=0))
 
 
 def _plain_sweeps(result: Samples) -> int:
@@ -30,29 +40,31 @@ def _plain_sweeps(result: Samples) -> int:
     return found["num_sweeps"] if is_plain and found["converged"] else 0
 
 
-class Paced:
+class TunedSampler:
     """The pool, for one step on 0/1 units. A check is a default run, which converges or raises."""
 
-    def __init__(self, pool: Sampler, effort: Effort, step: int) -> None:
+    def __init__(self, pool: Sampler, effort: Tuning, step: int) -> None:
         self._pool, self._step = pool, step
         self.effort = dict(effort) if step % CHECK_EVERY else {}
 
     def sample(self, h: Any, edges: Any, J: Any, *args: Any, **settings: Any) -> Samples:
         size, graph = h.shape[-1], f"{h.shape[-1]} units, {len(edges)} edges"
-        rows = J.reshape(-1, len(edges)) if len(edges) else np.zeros((1, 0))
-        strongest = rows[np.abs(rows).sum(axis=1).argmax()]
-        strength = float(_at_units(np.abs(strongest), edges, size).max(initial=0))
-        pace = dict(self.effort.get(graph, {}))
-        if strength <= _GROWTH * pace.pop("strength", -np.inf) + _SLACK:
-            return self._pool.sample(h, edges, J, *args, **settings | pace)
+        if tuned := dict(self.effort.get(graph, {})):
+            limit = _GROWTH * tuned.pop("strength", -np.inf) + _SLACK  # a checkpoint may have none
+            if _strongest(J, edges, size)[1] <= limit:
+                return self._pool.sample(h, edges, J, *args, **settings | tuned)
 
         result = self._pool.sample(h, edges, J, *args, **settings)
-        if getattr(result, "diagnostics", {}).get("converged") is False:  # only if the caller allowed it
+        if "converged" not in (diagnostics := getattr(result, "diagnostics", {})):  # it has no sweeps to tune
+            self.effort.pop(graph, None)
+            return result
+        if diagnostics["converged"] is False:  # only if the caller allowed it
             warnings.warn(f"at step {self._step} the sampler did not mix; give it more sweeps", stacklevel=4)
-        self.effort[graph] = {"strength": strength} | self._pace(result, size, edges, strongest, settings)
+        row, strength = _strongest(J, edges, size)
+        self.effort[graph] = {"strength": strength} | self._tune(result, size, edges, row, settings)
         return result
 
-    def _pace(
+    def _tune(
         self, result: Any, size: int, edges: Indices, J: Floats, settings: dict[str, Any]
     ) -> dict[str, Any]:
         """Later steps have other fields, so the couplings are also tried with the hardest: those that favour

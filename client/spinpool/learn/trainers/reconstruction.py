@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from spinpool.learn.models.examples import Bits, as_pairs
 from spinpool.learn.models.layer import MEAN_READS
 from spinpool.learn.models.machine import TwoLayers, visible_means
-from spinpool.learn.models.rows import Bits, as_pairs
 from spinpool.learn.sampling import Sampler, next_seed, sample_units
 from spinpool.model.arrays import Floats
 
@@ -52,6 +52,6 @@ def compared_errors(
     """
     couplings = np.stack([model.couplings for model in models])[:, None]
     drawn = sample_units(pool, fields, models[0].edges, couplings, seed=next_seed(rng), common_random=True)
-    gaps = visible_means(rng, pool, models, drawn.samples[:, :, 0])
-    gaps -= targets
-    return np.square(gaps, out=gaps).mean(axis=(1, 2), dtype=np.float64)
+    residuals = visible_means(rng, pool, models, drawn.samples[:, :, 0])
+    residuals -= targets
+    return np.square(residuals, out=residuals).mean(axis=(1, 2), dtype=np.float64)

@@ -1,0 +1,12 @@
+"""Every trainer, by the name that `method` takes."""
+
+from spinpool.learn.trainers import cd, field_spsa, machine_bbvi, pcd, plain_spsa
+
+TRAINERS = {
+    "field-spsa": field_spsa.TRAINER,
+    "spsa": plain_spsa.TRAINER,
+    "bbvi": machine_bbvi.TRAINER,
+    "cd": cd.TRAINER,
+    "pcd": pcd.TRAINER,
+}
+DEFAULT_METHOD = next(iter(TRAINERS))

@@ -1,0 +1,39 @@
+"""What `train` needs to know of a method."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from spinpool.learn.models.centred import CentredMachine
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trainer:
+    """A method of training. Its module defines one, and `table.py` gives it its name.
+
+    Attributes:
+        title: Its name in reports.
+        steps, batch, rate: Its defaults.
+        schedule: `(steps, rate, examples) -> schedule`, for a run on that many examples.
+        init: `model -> state`. It raises `InvalidRequest` for a model that it cannot train. A state is a
+            named tuple or dataclass with a `model`, and holds arrays, JSON values and more of its kind.
+            Checkpoints store its fields by name.
+        step: `(rng, state, pool, clean, corrupted, schedule) -> (state, loss)`. It leaves `state` as it is,
+            and takes all of its randomness from `rng`.
+        loss: What that loss measures.
+        is_generative: It raises the likelihood of the clean data, so its `step` takes no `corrupted`.
+        pretrainer: The method that first finds the weights, when no starting model is given.
+        outputs: `state -> {name: arrays}`: each is written as `name.npz` beside the model.
+    """
+
+    title: str
+    steps: int
+    batch: int
+    rate: float
+    schedule: Callable[[int, float, int], Any]
+    init: Callable[[CentredMachine], Any]
+    step: Callable[..., tuple[Any, float]]
+    loss: str = "Error per pixel, perturbed"
+    is_generative: bool = False
+    pretrainer: str | None = None
+    outputs: Callable[[Any], dict[str, dict[str, Any]]] = lambda state: {}
