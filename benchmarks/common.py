@@ -21,7 +21,8 @@ from spinpool.model.result import Result
 from spinpool.wire.encoding import encode_request
 from spinpool.wire.packing import unpack
 from spinpool_engine.plan import make_plan
-from spinpool_engine.work import run_to_end
+from spinpool_engine.slices import finish
+from spinpool_engine.work import work
 
 _ENGINE = spinpool.Engine(threads=1)
 
@@ -100,7 +101,7 @@ class InProcess:
 
     def sample(self, h: Any, edges: Any, J: Any, *, vartype: str = "SPIN", **settings: Any) -> Result:
         body = encode_request(problem_terms(h, edges, J, vartype, 0.0), {"seed": 0} | settings)
-        return run_to_end(make_plan(JobRequest.parse(unpack(body))))
+        return finish(work(make_plan(JobRequest.parse(unpack(body)))))
 
 
 def run_parts(package: str, parts: list[str]) -> None:

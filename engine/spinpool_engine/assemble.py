@@ -6,9 +6,10 @@ import numpy as np
 
 from spinpool.model.arrays import Floats, Indices, Spins
 from spinpool.model.result import Result
-from spinpool_engine.kernels.energy import fill_energies
+from spinpool_engine.energies import energies_of
 from spinpool_engine.plan import Plan
 from spinpool_engine.run import Draws
+from spinpool_engine.slices import Slices
 from spinpool_engine.task import Task, flatten
 
 
@@ -29,24 +30,25 @@ def _samples(plan: Plan, bits: Spins) -> Spins:
     return samples
 
 
-def _energies(plan: Plan, samples: Spins) -> Floats:
-    given, batch = plan.request.target, plan.problem.batch_shape
-    energies = np.empty(samples.shape[:2])
-    fill_energies(samples, *flatten(given.h, batch), given.edges, *flatten(given.J, batch), energies)
+def _energies(task: Task, samples: Spins) -> Slices[Floats]:
+    given, batch = task.plan.request.target.sparse, task.plan.problem.batch_shape
+    terms = *flatten(given.h, batch), given.edges, *flatten(given.J, batch)
+    energies = yield from energies_of(samples, terms, task.threads)
     return (energies.reshape(*batch, -1) + given.offset[..., None]).reshape(energies.shape)
 
 
-def _moments(plan: Plan, means: Floats, products: Floats) -> tuple[Floats, Floats]:
+def _moments(task: Task, means: Floats, products: Floats) -> tuple[Floats, Floats]:
     """From spins on the sampler's graph to the caller's vartype, variables and edges."""
-    problem, slots = plan.problem, plan.graph.slots
-    products = np.pad(products, ((0, 0), (0, 1)), constant_values=1)[:, slots]  # a self-loop's slot is -1
+    plan, problem = task.plan, task.plan.problem.sparse
+    if (slots := task.graph.slots) is not None:
+        products = np.pad(products, ((0, 0), (0, 1)), constant_values=1)[:, slots]  # a self-loop's slot is -1
     if problem.vartype == "BINARY":
         means, products = (1 + means) / 2, (1 + means[:, problem.edges].sum(axis=-1) + products) / 4
     if not plan.clamped:
         return means, products
     all_means = _clamped_values(plan)
     all_means[:, plan.clamped.free] = means
-    all_products = all_means[:, plan.request.target.edges].prod(axis=-1)
+    all_products = all_means[:, plan.request.target.sparse.edges].prod(axis=-1)
     all_products[:, plan.clamped.inner] = products
     return all_means, all_products
 
@@ -69,9 +71,9 @@ def _aggregate(samples: Spins, energies: Floats) -> tuple[Spins, Floats, Indices
     return samples[chosen], energies[chosen], np.where(columns < distinct, counts[picks], 0)
 
 
-def assemble(task: Task, draws: Draws) -> Result:
+def assemble(task: Task, draws: Draws) -> Slices[Result]:
     plan, samples = task.plan, _samples(task.plan, draws.bits)
-    by_row: dict[str, Any] = {"samples": samples, "energies": _energies(plan, samples)}
+    by_row: dict[str, Any] = {"samples": samples, "energies": (yield from _energies(task, samples))}
     if plan.options.aggregate:
         by_row = dict(zip(("samples", "energies", "counts"), _aggregate(**by_row), strict=True))
     if draws.log_z is not None:
@@ -79,14 +81,15 @@ def assemble(task: Task, draws: Draws) -> Result:
     if draws.log_z_error is not None:
         by_row["log_z_error"] = draws.log_z_error
     if draws.moments:
-        by_row["marginals"], by_row["correlations"] = _moments(plan, *draws.moments)
-    batch = plan.problem.batch_shape
+        by_row["marginals"], by_row["correlations"] = _moments(task, *draws.moments)
+    batch, sampler = plan.problem.batch_shape, draws.sampler or plan.sampler
     return Result(
         **{name: values.reshape(batch + values.shape[1:]) for name, values in by_row.items()},
-        sampler=draws.sampler or plan.sampler.name,
-        guarantee=plan.sampler.guarantee,
+        sampler=sampler.name,
+        guarantee=sampler.guarantee,
         beta=plan.request.beta,
-        seed=plan.request.seed,
+        seed=plan.seed,
+        settings=plan.settings,
         diagnostics=draws.diagnostics,
         timing=draws.timing,
     )

@@ -1,58 +1,65 @@
 """Every software sampler, in the caller's process."""
 
-import secrets
-from typing import Any, Self
+import math
+import time
+from collections.abc import Mapping
+from typing import Any
 
-from numpy.typing import ArrayLike
-
-from spinpool.model.arguments import model_terms, problem_terms, request_fields
-from spinpool.model.problem import Vartype
+from spinpool.model.arguments import request_fields
+from spinpool.model.errors import InvalidRequest, NoWorker, WaitTimeout
 from spinpool.model.request import JobRequest
-from spinpool.model.result import Result
+from spinpool.model.result import Result, SamplerInfo
+from spinpool.model.sampling import Sampling
+from spinpool_engine.kernels.jit import announce_compiling
 from spinpool_engine.plan import make_plan
-from spinpool_engine.work import run_to_end
+from spinpool_engine.samplers.spec import CPU
+from spinpool_engine.samplers.table import SAMPLERS
+from spinpool_engine.slices import punctually
+from spinpool_engine.threads import MOST_THREADS, usable_cores
+from spinpool_engine.work import work
 
 
-class Engine:
+class Engine(Sampling):
+    """Samples in this process, with no pool. For one seed it gives the same samples as a pool.
+
+    It holds no resources, so it can be pickled, and shared between threads and processes.
+
+    Args:
+        threads: The most that a call may use; by default, one for each core. It never changes the samples.
+
+    Example:
+        >>> with spinpool.Engine() as engine:
+        ...     result = engine.sample(h=[0.1, -0.2], edges=[[0, 1]], J=[-1.0], num_reads=100)
+    """
+
     def __init__(self, threads: int | None = None) -> None:
+        if threads is not None and threads not in range(1, MOST_THREADS + 1):
+            raise InvalidRequest(f"must be from 1 to {MOST_THREADS}, not {threads!r}", field="threads")
         self.threads = threads
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __repr__(self) -> str:
+        return f"Engine(threads={self.threads})"
 
     def close(self) -> None:
-        pass
+        """There is nothing to free. It is here so that an engine goes wherever a pool does."""
 
-    def sample(
-        self,
-        h: ArrayLike,
-        edges: ArrayLike = (),
-        J: ArrayLike = (),
-        *,
-        vartype: Vartype = "SPIN",
-        offset: ArrayLike = 0.0,
-        timeout: float | None = None,
-        **settings: Any,
-    ) -> Result:
-        return self._run(problem_terms(h, edges, J, vartype, offset), settings)
+    def samplers(self) -> dict[str, SamplerInfo]:
+        return {name: spec.describe(1) for name, spec in SAMPLERS.items() if spec.worker_class == CPU}
 
-    def sample_model(
-        self,
-        W: ArrayLike,
-        U: ArrayLike | None = None,
-        L: ArrayLike | None = None,
-        visible: ArrayLike | None = None,
-        *,
-        timeout: float | None = None,
-        **settings: Any,
-    ) -> Result:
-        return self._run(model_terms(W, U, L, visible), settings)
-
-    def _run(self, terms: dict[str, Any], settings: dict[str, Any]) -> Result:
-        fields = request_fields(terms, settings)
-        if fields.get("seed") is None:
-            fields["seed"] = secrets.randbits(53)
-        return run_to_end(make_plan(JobRequest.parse(fields)))
+    def _sample(self, terms: dict[str, Any], settings: Mapping[str, Any], timeout: float | None) -> Result:
+        started = time.monotonic()
+        announce_compiling()
+        plan = make_plan(JobRequest.parse(request_fields(terms, settings)))
+        if plan.sampler.worker_class != CPU:
+            raise NoWorker(f"`{plan.sampler.name}` needs a pool that has the device; an engine has none")
+        slices = punctually(work(plan, int(self.threads or usable_cores())))
+        try:
+            while True:
+                next(slices)
+                if time.monotonic() - started > (math.inf if timeout is None else timeout):
+                    raise WaitTimeout(f"the job did not end within {timeout:g} seconds, and was stopped")
+        except StopIteration as end:
+            end.value.timing.update(queued=0.0, running=time.monotonic() - started)
+            return end.value
+        finally:
+            slices.close()

@@ -2,18 +2,18 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from spinpool.model.arrays import Floats, Spins
 from spinpool.model.errors import JobFailed
-from spinpool_engine.task import Task
+from spinpool_engine.slices import Slices
 
-Span = tuple[int, int]
+if TYPE_CHECKING:
+    from spinpool_engine.samplers.spec import Sampler
+    from spinpool_engine.task import Task
 
 
 @dataclass
@@ -26,17 +26,17 @@ class Draws:
     moments: tuple[Floats, Floats] | None = None  # the means of each spin and of each edge's product
     diagnostics: dict[str, Any] = field(default_factory=dict)
     timing: dict[str, float] = field(default_factory=dict)
-    sampler: str | None = None  # if not the planned one
+    sampler: "Sampler | None" = None  # if not the one that was asked for
 
 
 class Run(ABC):
     """One job on one sampler. Where slices end must not change the result."""
 
-    def __init__(self, task: Task) -> None:
-        self.task = task
+    def __init__(self, task: "Task") -> None:
+        self.task = task  # a run may put an equal one in its place, whose offsets then complete its ln Z
 
     @abstractmethod
-    def slices(self) -> Iterator[None]:
+    def slices(self) -> Slices[None]:
         """Do the work, yielding every few tens of milliseconds while some is left."""
 
     @abstractmethod
@@ -45,16 +45,6 @@ class Run(ABC):
     def can_stop_early(self) -> bool:
         """Asked once the time limit has passed. False means that a little more work is needed first."""
         raise JobFailed("exact sampling did not end within `time_limit`; raise it, or use `gibbs`")
-
-    @cached_property
-    def remaining(self) -> Iterator[None]:
-        return self.slices()
-
-
-def spans(count: int, step: int) -> Iterator[Span]:
-    """`range(count)` as (first, end) pieces of at most `step`, and at least one, each."""
-    step = max(step, 1)
-    return ((first, min(first + step, count)) for first in range(0, count, step))
 
 
 def aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from spinpool.model.arrays import Floats, Indices
 from spinpool.model.problem import Problem
-from spinpool_engine.analysis.graph import Graph
+from spinpool_engine.analysis.graph import Graph, graph_of
 from spinpool_engine.kernels.jit import kernel
 from spinpool_engine.kernels.random import row_keys
 from spinpool_engine.plan import Plan
@@ -37,11 +37,21 @@ class Journal(Protocol):
         """Bill the job's user, once for each name."""
 
 
+@dataclass
+class Timer:
+    left: float  # seconds of the job's time limit
+
+    @property
+    def is_up(self) -> bool:
+        return self.left <= 0
+
+
 @dataclass(frozen=True)
 class Task:
     """Row r has fields `h[h_rows[r]]` and couplings `J[J_rows[r]]`; shared ones are not copied."""
 
     plan: Plan
+    graph: Graph
     h: Floats
     h_rows: Indices
     J: Floats
@@ -51,11 +61,9 @@ class Task:
     distinct_keys: int  # fewer than the rows under `common_random`
     beta: float
     reads: int
+    threads: int
+    timer: Timer
     journal: Journal | None
-
-    @property
-    def graph(self) -> Graph:
-        return self.plan.graph
 
     @property
     def rows(self) -> int:
@@ -63,18 +71,17 @@ class Task:
 
     @property
     def size(self) -> int:
-        return self.plan.graph.size
+        return self.graph.size
 
     @cached_property
     def coupling_sums(self) -> Floats:
         """The most that its neighbours can add to each spin's field, in any row."""
-        return sum_into(np.abs(self.J).max(axis=0).repeat(2), self.graph.edges.ravel(), self.size)
+        return sum_at_ends(np.abs(self.J).max(axis=0), self.graph)
 
     @cached_property
     def may_have_basins(self) -> NDArray[np.bool_]:
         """For each row. False where Dobrushin's condition proves that single flips mix quickly."""
-        sizes = np.abs(self.J)
-        pulls = sum(sum_into(sizes, ends, self.size) for ends in self.graph.edges.T)
+        pulls = sum_at_ends(np.abs(self.J), self.graph)
         return (self.beta * np.max(pulls, axis=1, initial=0) > _HARMLESS_PULL)[self.J_rows]
 
     def with_clipped_fields(self) -> "Task":
@@ -102,44 +109,56 @@ def flatten(values: Floats, batch: tuple[int, ...]) -> tuple[Floats, Indices]:
 def _add_columns(values: np.ndarray, targets: np.ndarray, totals: np.ndarray) -> None:
     for row in range(len(values)):
         for column in range(len(targets)):
-            if targets[column] >= 0:
-                totals[row, targets[column]] += values[row, column]
+            for target in targets[column]:
+                if target >= 0:
+                    totals[row, target] += values[row, column]
 
 
 def sum_into(values: Floats, targets: Indices, count: int) -> Floats:
-    """Add `values[..., k]` into entry `targets[k]` of `count` entries. A target of -1 drops it."""
+    """Add `values[..., k]` into the entries `targets[k, :]` of `count` entries. A target of -1 drops it."""
     leading = values.shape[:-1]
     totals = np.zeros((math.prod(leading), count))
-    flat = np.ascontiguousarray(values.reshape(len(totals), len(targets)))
-    _add_columns(flat, np.ascontiguousarray(targets), totals)
+    _add_columns(
+        np.ascontiguousarray(values.reshape(len(totals), len(targets))), np.ascontiguousarray(targets), totals
+    )
     return totals.reshape(*leading, count)
 
 
+def sum_at_ends(values: Floats, graph: Graph) -> Floats:
+    """For each variable, the sum of `values[..., edge]` over its edges."""
+    return sum_into(values, graph.edges, graph.size)
+
+
 def _spin_form(problem: Problem, graph: Graph) -> tuple[Floats, Floats, Floats]:
-    h, offset, loops = problem.h, problem.offset, graph.slots < 0
-    J = sum_into(problem.J, graph.slots, len(graph.edges))
+    h, J, offset = problem.h, problem.J, problem.offset
+    if len(graph.loops):
+        h, offset = problem.with_diagonal(
+            sum_into(J[..., graph.loops], problem.edges[graph.loops, :1], graph.size)
+        )
+    if graph.slots is not None:
+        J = sum_into(J, graph.slots[:, None], len(graph.edges))
     if problem.vartype == "SPIN":
-        return h, J, offset + problem.J[..., loops].sum(axis=-1) if loops.any() else offset
-    if loops.any():
-        h = h + sum_into(problem.J, np.where(loops, problem.edges[:, 0], -1), graph.size)
+        return h, J, offset
     h, J = h / 2, J / 4  # x = (1 + s) / 2
-    from_couplings = sum_into(J, graph.edges[:, 0], graph.size) + sum_into(J, graph.edges[:, 1], graph.size)
-    return h + from_couplings, J, offset + h.sum(axis=-1) + J.sum(axis=-1)
+    return h + sum_at_ends(J, graph), J, offset + h.sum(axis=-1) + J.sum(axis=-1)
 
 
-def make_task(plan: Plan, journal: Journal | None) -> Task:
+def make_task(plan: Plan, threads: int = 1, journal: Journal | None = None) -> Task:
     request, batch, rows = plan.request, plan.problem.batch_shape, plan.problem.num_rows
-    h, J, offset = _spin_form(plan.problem, plan.graph)
+    graph = graph_of(plan.problem)
+    h, J, offset = _spin_form(plan.problem.sparse, graph)
     distinct = rows // batch[0] if request.common_random and batch else rows
-    assert request.seed is not None, "the server picks a seed at admission"
     return Task(
         plan,
+        graph,
         *flatten(h, batch),
         *flatten(J, batch),
         offsets=(np.zeros(batch) + offset).ravel(),
-        keys=row_keys(request.seed, rows, distinct),
+        keys=row_keys(plan.seed, rows, distinct),
         distinct_keys=distinct,
         beta=request.beta,
         reads=request.num_reads,
+        threads=threads,
+        timer=Timer(plan.options.time_limit or math.inf),
         journal=journal,
     )

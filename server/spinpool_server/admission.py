@@ -6,8 +6,7 @@ from contextlib import suppress
 
 from spinpool.model.errors import InvalidRequest, JobNotFound, NoWorker, PoolUnavailable
 from spinpool.model.request import JobRequest
-from spinpool_engine.plan import is_quick_to_plan
-from spinpool_engine.samplers.qpu import DeviceTiming
+from spinpool_engine.samplers.qpu.cost import DeviceTiming
 from spinpool_server.preparation import decode, digest, prepare, submission_of
 from spinpool_server.subprocesses import Helpers
 from spinpool_store.records import Record, Submission
@@ -16,7 +15,6 @@ from spinpool_store.store import Store
 # Within these, a request takes the server's own process a few milliseconds at most.
 _QUICK_JSON_BYTES, _QUICK_COMPACT_BYTES = 300_000, 4_500_000
 _QUICK_BITS, _QUICK_ENTRIES = 2**20, 50_000
-_SMALL_GRAPH = 1500  # variables and edges
 
 log = logging.getLogger(__name__)
 
@@ -58,18 +56,17 @@ class Admission:
     async def _prepare_here(self, user: str, body: bytes, compact: bool) -> Submission | None:
         if (data := _quick_data(body, compact)) is None:
             return None
-        is_model = isinstance(data, dict) and "model" in data  # its QUBO may be far larger than it is
-        request = None if is_model else JobRequest.parse(data)
-        timing = await self._timing() if isinstance(data, dict) and data.get("sampler") == "qpu" else None
-        if request and is_quick_to_plan(request):
-            return submission_of(request, body, compact, timing)
+        fields = data if isinstance(data, dict) else {}
+        timing = await self._timing() if fields.get("sampler") == "qpu" else None
 
-        def if_small() -> Submission | None:
-            parsed = request or JobRequest.parse(data)
-            is_small = parsed.target.num_variables + len(parsed.target.edges) <= _SMALL_GRAPH
-            return submission_of(parsed, body, compact, timing) if is_small else None
+        def submission() -> Submission:
+            return submission_of(JobRequest.parse(data), body, compact, timing)
 
-        return await self._helpers.in_thread(user, if_small)
+        # These two make arrays that may be far larger than the body.
+        options = fields.get("options")
+        if "model" in fields or (isinstance(options, dict) and "clamp" in options):
+            return await self._helpers.in_thread(user, submission)
+        return submission()
 
     async def _prepare(self, user: str, body: bytes, compact: bool) -> Submission:
         if submission := await self._prepare_here(user, body, compact):

@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from spinpool.wire.users import ADMIN
-from spinpool_engine.samplers.table import CPU, QPU
+from spinpool_engine.samplers.spec import CPU, QPU
 from spinpool_store.store import Store
 
 _BUCKETS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 120)

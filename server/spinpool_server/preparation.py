@@ -1,7 +1,6 @@
 """From a request's bytes to what the store takes. A large request goes through this in a helper process."""
 
 import hashlib
-import secrets
 from typing import Any
 
 import orjson
@@ -12,8 +11,8 @@ from spinpool.model.errors import InvalidRequest, TooLarge
 from spinpool.model.request import JobRequest
 from spinpool.wire.packing import pack, unpack
 from spinpool_engine.plan import make_plan
-from spinpool_engine.samplers.qpu import DeviceTiming, likely_qpu_seconds
-from spinpool_engine.samplers.table import QPU
+from spinpool_engine.samplers.qpu.cost import DeviceTiming, likely_qpu_seconds
+from spinpool_engine.samplers.spec import QPU
 from spinpool_store.records import Submission
 
 
@@ -24,9 +23,14 @@ def digest(data: bytes) -> str:
 def decode(
     body: bytes,
     compact: bool,
-    most_bits: int = limits.MAX_BATCH_FIELDS,
+    most_bits: int = limits.MAX_BITS,
     most_entries: int = limits.MAX_LIST_ENTRIES,
 ) -> Any:
+    if not compact and len(body) > limits.MAX_JSON_BYTES:
+        cause = (
+            f"is over the limit of {limits.MAX_JSON_BYTES // 2**20} MiB for JSON; use the compact encoding"
+        )
+        raise TooLarge(cause, field="body")
     if not compact and body.count(b"[") + body.count(b"{") > limits.MAX_CONTAINERS:
         raise TooLarge(f"has over {limits.MAX_CONTAINERS:,} lists and objects; split the job", field="body")
     try:
@@ -52,8 +56,7 @@ def submission_of(
         sampler=request.sampler,
         fingerprint=digest(body),
         keep_seconds=request.keep_seconds,
-        # Fixed now, so that a second attempt gives the same samples. 53 bits survive JavaScript.
-        seed=secrets.randbits(53) if request.seed is None else request.seed,
+        seed=plan.seed,  # fixed now, so that a second attempt gives the same samples
         label=request.label or "",
         context=b"",
         payload=payload,

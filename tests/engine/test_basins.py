@@ -8,13 +8,12 @@ import numpy as np
 import pytest
 
 from spinpool import NotConverged
-from spinpool_engine import threads
 from spinpool_engine.monte_carlo.ensemble import VectorEnsemble
-from spinpool_engine.monte_carlo.neal import _NealEnsemble
 from spinpool_engine.monte_carlo.search import Search
+from spinpool_engine.samplers.neal.run import _NealEnsemble
 from tests.support import adversarial, families
 from tests.support.families import in_three_forms, known_failures
-from tests.support.seeded import sample
+from tests.support.seeded import engine, sample
 from tests.support.solved import by_counts
 
 FAILURES = known_failures()
@@ -117,6 +116,6 @@ def test_slices_and_threads_do_not_change_an_assisted_run(sampler, monkeypatch):
     monkeypatch.setattr(VectorEnsemble, "updates_per_slice", 2**17)
     monkeypatch.setattr(_NealEnsemble, "updates_per_slice", 2**15)
     monkeypatch.setattr("spinpool_engine.monte_carlo.scouts._VISITS_PER_SLICE", 1)
-    monkeypatch.setattr(threads, "count", 2)
+    monkeypatch.setattr(engine, "threads", 2)
     assert whole.diagnostics["assisted"]
     assert (sample(**terms).samples == whole.samples).all()

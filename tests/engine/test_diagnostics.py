@@ -1,11 +1,13 @@
 """A result is marked converged only if it is right, and an unconverged one does not pass by default."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from spinpool import NotConverged, graphs
 from spinpool_engine.monte_carlo.diagnostics import FALSE_ALARM
-from spinpool_engine.monte_carlo.effort import UPDATE_BUDGETS
+from spinpool_engine.samplers.gibbs.run import GibbsRun
 from tests.support.laws import is_measurably_wrong, law
 from tests.support.problems import complete, easy_and_hard, ferromagnet, spin_glass, two_modes
 from tests.support.seeded import sample
@@ -54,7 +56,7 @@ def test_samples_that_did_not_mix_fail_the_job_unless_the_caller_accepts_them(sa
 
 
 def test_the_default_budget_ends(monkeypatch):
-    monkeypatch.setitem(UPDATE_BUDGETS, "gibbs", 2**26)
+    monkeypatch.setattr(GibbsRun, "method", replace(GibbsRun.method, default_updates=2**26))
     with pytest.raises(NotConverged, match="1,024 sweeps"):
         sample(**frozen_glass(), sampler="gibbs")
 

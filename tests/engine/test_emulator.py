@@ -7,7 +7,6 @@ import pytest
 from scipy.linalg import expm
 
 from spinpool import InvalidRequest, graphs
-from spinpool_engine import threads
 from tests.support.laws import Law, energy, law
 from tests.support.problems import complete, spin_glass
 from tests.support.seeded import engine
@@ -52,7 +51,7 @@ def test_a_transverse_field_matches_exact_diagonalisation(size, beta, gamma, var
 def test_a_transverse_field_on_chimera_gives_the_same_samples_on_any_number_of_threads(monkeypatch):
     problem = spin_glass(graphs.chimera(4))
     alone = emulate(problem, 0.5, 200, gamma=1.0, warp="hardware")
-    monkeypatch.setattr(threads, "count", 3)
+    monkeypatch.setattr(engine, "threads", 3)
     assert alone.diagnostics["converged"]
     assert np.array_equal(alone.samples, emulate(problem, 0.5, 200, gamma=1.0, warp="hardware").samples)
 

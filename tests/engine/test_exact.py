@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spinpool import InvalidRequest, graphs
-from spinpool_engine.analysis.exact_cost import transfer_layout
+from spinpool_engine.analysis.exact_cost import find_method
+from spinpool_engine.slices import finish
 from tests.support.laws import is_measurably_wrong, law
 from tests.support.problems import CRITICAL, CRITICAL_VALUES, complete, ferromagnet, spin_glass
 from tests.support.seeded import plan, sample
@@ -42,6 +43,12 @@ def test_ln_z_and_moments_match_enumeration_on_any_graph(problem):
     assert truth.probabilities[truth.index(result.samples)].min() > 1e-12
 
 
+@pytest.mark.parametrize("sampler", ["auto", "exact"])
+def test_a_clipped_field_still_counts_in_ln_z(sampler):
+    problem = {"h": [1000.0, 0.1, 0.2], "edges": complete(3), "J": [0.3] * 3}
+    assert sample(**problem, sampler=sampler).log_z == pytest.approx(law(**problem).log_z, rel=1e-12)
+
+
 def test_our_chimera_is_d_waves():
     assert {frozenset(edge) for edge in graphs.chimera(3, 2).tolist()} == set(
         map(frozenset, chimera_graph(3, 2).edges)
@@ -71,7 +78,7 @@ def damaged_chimera(shape, renumbered, seed):
 @pytest.mark.parametrize("shape", [(4, 4), (5, 4), (4, 7)])
 def test_the_transfer_matrix_agrees_with_elimination(shape, renumbered):
     problem = damaged_chimera(shape, renumbered, seed=1)
-    assert transfer_layout(plan(**problem).graph) is not None
+    assert finish(find_method(plan(**problem).small_graph)).chimera is not None
     for beta in (0.7, 8):
         truth = sample(**problem, **MARGINALS, beta=beta, num_reads=1)
         result = sample(**problem, sampler="exact", beta=beta, num_reads=20_000)
@@ -117,17 +124,20 @@ def test_a_published_ground_state():
 def test_auto_is_exact_on_one_torus_or_c4_in_any_numbering(edges):
     for seed in range(5):
         shuffled = np.random.default_rng(seed).permutation(edges.max() + 1)[edges]
-        assert plan(**spin_glass(shuffled)).sampler.name == "exact"
+        assert sample(**spin_glass(shuffled), num_reads=1).sampler == "exact"
 
 
 def test_auto_leaves_a_batch_over_its_budget_to_gibbs():
     problem = spin_glass(graphs.torus(10))
-    assert plan(**problem | {"h": np.zeros((1000, 100))}, num_reads=1).sampler.name == "gibbs"
+    assert (
+        sample(**problem | {"h": np.zeros((1000, 100))}, num_reads=1, options={"num_sweeps": 1}).sampler
+        == "gibbs"
+    )
 
 
 def test_auto_is_not_exact_where_that_could_miss_the_time_limit():
     problem = spin_glass(graphs.torus(10))
-    assert [plan(**problem, options={"time_limit": s}).sampler.name for s in (0.01, 5)] == ["gibbs", "exact"]
+    assert [sample(**problem, options={"time_limit": s}).sampler for s in (0.01, 100)] == ["gibbs", "exact"]
 
 
 def test_too_wide_a_graph_is_refused_with_its_width_and_an_alternative():

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 
 from spinpool import graphs
-from spinpool_engine import threads
 from spinpool_engine.monte_carlo.ensemble import VectorEnsemble
 from tests.support.laws import law
 from tests.support.problems import CRITICAL, CRITICAL_VALUES, complete, ferromagnet, spin_glass
-from tests.support.seeded import sample
+from tests.support.seeded import engine, sample
 
 
 @pytest.mark.parametrize("sampler", ["gibbs", "tempering"])
@@ -68,7 +67,7 @@ def test_threads_and_slices_do_not_change_the_samples(sampler, monkeypatch):
     }
     options = {"num_sweeps": 100} if sampler == "anneal" else {}
     alone = sample(**problem, sampler=sampler, options=options)
-    monkeypatch.setattr(threads, "count", 3)
+    monkeypatch.setattr(engine, "threads", 3)
     monkeypatch.setattr(VectorEnsemble, "updates_per_slice", 2**20)
     shared = sample(**problem, sampler=sampler, options=options)
     assert np.array_equal(alone.samples, shared.samples)
@@ -80,7 +79,7 @@ def test_the_instruction_set_does_not_change_the_samples():
     program = """
 import hashlib
 from spinpool import graphs
-from tests.support.seeded import sample
+from tests.support.seeded import engine, sample
 from tests.support.problems import spin_glass
 for name, edges in (("gibbs", graphs.chimera(2)), ("chain", graphs.chain(50))):
     print(hashlib.sha256(sample(**spin_glass(edges), sampler=name, beta=0.5).samples).hexdigest())

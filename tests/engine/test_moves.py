@@ -51,7 +51,7 @@ MAKERS = [random_flips, random_jumps, random_jumps_by_tree]
 def after_moves_alone(problem, make_moves, beta_scale=1.0, starts=1):
     """Each row's states, from chains that are never swept."""
     options = {"initial_states": starts * np.ones(SIZE)}
-    task = make_task(plan(**problem, sampler="gibbs", num_reads=CHAINS, options=options), None)
+    task = make_task(plan(**problem, sampler="gibbs", num_reads=CHAINS, options=options))
     ensemble = VectorEnsemble(task, Effort(CHAINS))
     land = landscape_of(ensemble.wiring, task.h[0], task.J[0], task.beta)
     groups = [moves.Group.of(land, make_moves(np.random.default_rng(0), land), 1)._replace(rate=1.0)]

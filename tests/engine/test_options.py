@@ -132,7 +132,7 @@ def test_a_bad_option_is_refused_by_name(options, field, cause):
 
 def test_couplings_beyond_float64_are_refused():
     with pytest.raises(InvalidRequest, match="rounding"):
-        plan([0.1] * 3, complete(3), [1e20] * 3)
+        sample([0.1] * 3, complete(3), [1e20] * 3)
 
 
 def test_chains_that_would_not_fit_in_memory_are_refused():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from spinpool import InvalidRequest, graphs
-from tests.support.seeded import plan
+from tests.support.seeded import plan, sample
 
 
 @pytest.mark.parametrize(
@@ -20,4 +20,4 @@ def test_chain_names_what_is_not_a_path(edges, named):
 
 
 def test_repeats_and_self_loops_are_not_cycles():
-    assert plan([0, 0, 0], [[0, 1], [1, 0], [1, 1], [1, 2]], [1, 1, 1, 1]).sampler.name == "chain"
+    assert sample([0, 0, 0], [[0, 1], [1, 0], [1, 1], [1, 2]], [1, 1, 1, 1]).sampler == "chain"

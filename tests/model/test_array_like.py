@@ -73,7 +73,7 @@ SPOILED = {
 def test_every_entrance_takes_an_array_and_names_what_is_wrong_with_anything_else(pool, entrance):
     ENTRANCES[entrance](pool, np.ma.array)  # with nothing masked
     for cause, spoil in SPOILED.items():
-        with pytest.raises(spinpool.InvalidRequest, match=cause):
+        with pytest.raises(spinpool.InvalidRequest, match=f"(?i){cause}"):
             ENTRANCES[entrance](pool, spoil)
 
 

@@ -16,11 +16,17 @@ def test_a_machine_becomes_the_qubo_with_its_energies(seen, hidden, joint, seed)
     shapes = {"W": (seen, hidden), "U": (2, hidden, hidden), "L": (seen, seen)}
     given = {name: rng.normal(size=shape) * (rng.random(shape) < 0.7) for name, shape in shapes.items()}
     visible = None if joint else rng.integers(2, size=seen)
-    problem = Model.parse(given | {"visible": visible}).to_problem()
+    problem = Model.parse(given | {"visible": visible}).to_problem().sparse
     assert problem.batch_shape == (2,)
     for row in range(2):
         truth = machine_law(given["W"], given["U"][row], given["L"], visible)
-        energies = energy(truth.states, problem.h[row], problem.edges, problem.J[row], problem.offset)
+        energies = energy(
+            truth.states,
+            problem.h[row],
+            problem.edges,
+            np.broadcast_to(problem.J, (2, len(problem.edges)))[row],
+            problem.offset,
+        )
         np.testing.assert_allclose(energies, truth.energies, atol=1e-12)
 
 

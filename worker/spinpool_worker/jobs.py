@@ -5,13 +5,21 @@ from rq import get_current_job
 from spinpool.model.request import JobRequest
 from spinpool.wire.packing import pack, unpack
 from spinpool_engine.plan import make_plan
+from spinpool_engine.slices import LONG_STEPS, Slices, punctually
 from spinpool_engine.work import work
-from spinpool_store.leases import Lease, LeasedJob, Work
+from spinpool_store.leases import Lease, LeasedJob
+
+_LARGE_PAYLOAD = 2**19
+
+# Set when the worker starts, since RQ calls `run` with no arguments.
+threads, takes_turns = 1, True
 
 
-def _work_on(lease: Lease) -> Work:
+def _work_on(lease: Lease) -> Slices[bytes]:
+    if len(lease.payload) > _LARGE_PAYLOAD:
+        yield LONG_STEPS
     request = JobRequest.parse(unpack(lease.payload) | {"seed": lease.seed})
-    result = yield from work(make_plan(request), lease.journal)
+    result = yield from work(make_plan(request), threads, lease.journal)
     result.timing.update(queued=lease.queued_seconds, running=lease.worked)
     return pack(result)
 
@@ -20,4 +28,5 @@ def run() -> None:
     """Sets up RQ's current job to be advanced turn by turn. RQ would run a returned generator to its end."""
     job = get_current_job()
     assert isinstance(job, LeasedJob)
-    job.lease.work = _work_on(job.lease)
+    slices = _work_on(job.lease)
+    job.lease.work = punctually(slices) if takes_turns else slices

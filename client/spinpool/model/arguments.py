@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from spinpool.model.array_like import as_numbers, refuse_renumbering
 from spinpool.model.arrays import edges_from
+from spinpool.model.graph_like import graph_terms, is_graph, is_sparse_matrix, sparse_terms
+from spinpool.model.problem import Problem
 
 
 class Settings(TypedDict, total=False):
@@ -24,17 +26,33 @@ class Settings(TypedDict, total=False):
     label: str | None
 
 
-def problem_terms(
-    h: ArrayLike, edges: ArrayLike, J: ArrayLike, vartype: str, offset: ArrayLike
-) -> dict[str, Any]:
+def _is_absent(value: Any) -> bool:
+    return value is None or (isinstance(value, tuple | list) and not value)
+
+
+def problem_terms(h: Any, edges: Any, J: Any, vartype: str, offset: ArrayLike) -> dict[str, Any]:
+    vartype = vartype.name if isinstance(vartype, Enum) else vartype
+    if is_graph(J) and _is_absent(edges):
+        edges, J = J, None
+    if is_graph(edges):
+        h, edges, J = graph_terms(h, edges, None if _is_absent(J) else J)
     refuse_renumbering(h, "problem.h")
-    given = {"h": h, "J": J, "offset": offset}
     arrays = {
-        name: as_numbers(value, f"problem.{name}") for name, value in given.items() if value is not None
+        name: as_numbers(value, f"problem.{name}")
+        for name, value in {"h": h, "offset": offset}.items()
+        if value is not None
     }
-    if edges is not None:
+    if not _is_absent(edges):
         arrays["edges"] = edges_from(edges, "problem.edges")
-    return {"problem": {"vartype": vartype.name if isinstance(vartype, Enum) else vartype, **arrays}}
+    elif is_sparse_matrix(J):
+        uncoupled = Problem.parse({"vartype": vartype, **arrays}, field="problem")
+        diagonal, arrays["edges"], J = sparse_terms(J, uncoupled.num_variables)
+        arrays["h"], arrays["offset"] = uncoupled.with_diagonal(diagonal)
+    else:
+        refuse_renumbering(J, "problem.J")
+    if J is not None:
+        arrays["J"] = as_numbers(J, "problem.J")
+    return {"problem": {"vartype": vartype, **arrays}}
 
 
 def model_terms(
@@ -56,6 +74,8 @@ def _plain(value: Any, field: str) -> Any:
     """A setting with text keys, as JSON has them, and with plain arrays."""
     if isinstance(value, Mapping):
         return {str(key): _plain(entry, f"{field}.{key}") for key, entry in value.items()}
+    if type(value) in (int, float, str, bool):
+        return value
     entries = value if isinstance(value, list | tuple) else [value]
     if not any(hasattr(entry, "__array__") and not isinstance(entry, np.generic) for entry in entries):
         return _as_decoded(value)

@@ -48,7 +48,7 @@ def _advice(part: Any) -> str | None:
     if isinstance(part, str | bytes | bytearray):
         return "convert the text to numbers"
     if hasattr(part, "toarray"):
-        return "give its `.toarray()`, or for couplings its non-zero entries as `edges` and `J`"
+        return "give its `.toarray()`, or if it holds couplings, give it as `J=` with no edges"
     if hasattr(part, "__array__") or isinstance(part, Sequence) or _is_view(part):
         return None
     if hasattr(part, "edges"):

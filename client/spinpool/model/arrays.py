@@ -55,11 +55,18 @@ def _from_lists(value: Any) -> Floats:
 def as_floats(value: Any) -> Floats:
     array = as_numbers(value) if isinstance(value, np.ndarray) else _from_lists(value)
     array = np.asarray(array, np.float64, order="C")
+    if not array.flags.writeable:  # numba would compile every kernel again for it
+        array = array.copy()
     # NaN fails both comparisons.
     if array.size and not (array.min() >= -MAX_MAGNITUDE and array.max() <= MAX_MAGNITUDE):
         require(np.isfinite(array), array, "must be finite")
         require(np.abs(array) <= MAX_MAGNITUDE, array, f"must be at most {MAX_MAGNITUDE:g} in size")
     return array
+
+
+def _as_states(value: Any) -> NDArray[Any]:
+    """Bytes stay bytes, since there may be a hundred million."""
+    return value if type(value) is np.ndarray and value.dtype == np.int8 else as_floats(value)
 
 
 def as_edges(value: Any) -> Indices:
@@ -71,14 +78,16 @@ def as_edges(value: Any) -> Indices:
         value = value.reshape(0, 2)
     if value.ndim != 2 or value.shape[1] != 2:
         raise InvalidRequest(f"must be a list of [i, j] pairs, but has shape {value.shape}")
-    return np.ascontiguousarray(value, dtype=np.int64)
+    return value.astype(np.int64, order="C", copy=not value.flags.writeable)
 
 
 def edges_from(value: Any, field: str) -> Indices:
     """`as_edges`, for anything array-like that a caller gives."""
     pairs = as_numbers(value, field)
     if pairs.dtype == bool:
-        raise InvalidRequest("must be [i, j] pairs, not booleans; for a matrix, use np.argwhere", field=field)
+        raise InvalidRequest(
+            "must be [i, j] pairs, not booleans; give a matrix as `J=`, with no edges", field=field
+        )
     try:
         return as_edges(pairs)
     except InvalidRequest as error:
@@ -98,5 +107,6 @@ def nested_schema(item: str, depths: range) -> WithJsonSchema:
 Scalars = Annotated[Floats, PlainValidator(as_floats), nested_schema("number", range(3))]
 Vectors = Annotated[Floats, PlainValidator(as_floats), nested_schema("number", range(1, 4))]
 Matrices = Annotated[Floats, PlainValidator(as_floats), nested_schema("number", range(2, 5))]
+Couplings = Annotated[Floats, PlainValidator(as_floats), nested_schema("number", range(1, 5))]
 Edges = Annotated[Indices, PlainValidator(as_edges), nested_schema("integer", range(2, 3))]
-States = Annotated[Floats, PlainValidator(as_floats), nested_schema("integer", range(1, 5))]
+States = Annotated[NDArray[Any], PlainValidator(_as_states), nested_schema("integer", range(1, 5))]

@@ -58,7 +58,7 @@ class PoolError(Exception):
 
 
 class InvalidRequest(PoolError, ValueError):
-    """Fix the input; nothing was queued."""
+    """Fix the input; nothing was sampled."""
 
     kind, status = "invalid-request", 422
 

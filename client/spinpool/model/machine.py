@@ -7,27 +7,11 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from spinpool.model import limits
-from spinpool.model.arrays import Floats, Indices, Matrices, Vectors, require
+from spinpool.model.arrays import Floats, Matrices, Vectors, require
 from spinpool.model.errors import InvalidRequest
+from spinpool.model.matrices import nonzero_terms, split_layer
 from spinpool.model.problem import Problem, broadcast_batch, check_size
 from spinpool.model.strict import StrictModel
-
-Terms = tuple[Indices, Floats]
-
-
-def _nonzero_terms(matrix: Floats) -> Terms:
-    """The places that are non-zero in any row of a batch of matrices, and the values there."""
-    used = (matrix != 0).any(axis=tuple(range(matrix.ndim - 2)))
-    first, second = np.nonzero(used)
-    return np.stack([first, second], axis=1), matrix[..., first, second]
-
-
-def split_layer(matrix: Floats | None, size: int) -> tuple[Floats, Indices, Floats]:
-    """The biases, edges and couplings in `U` or `L`. Units j and k couple by `[j,k] + [k,j]`."""
-    if matrix is None:
-        return np.zeros(size), np.zeros((0, 2), np.int64), np.zeros(0)
-    couplings = np.triu(matrix + np.swapaxes(matrix, -1, -2), k=1)
-    return np.diagonal(matrix, axis1=-2, axis2=-1), *_nonzero_terms(couplings)
 
 
 def _join(parts: list[Floats], what: str) -> Floats:
@@ -87,9 +71,12 @@ class Model(StrictModel):
         seen, hidden = self.W.shape[-2:]
         visible_biases, visible_edges, visible_couplings = split_layer(self.L, seen)
         hidden_biases, hidden_edges, hidden_couplings = split_layer(self.U, hidden)
-        across, weights = _nonzero_terms(self.W)
+        h = -_join([visible_biases, hidden_biases], "units")
+        if not (len(visible_edges) or len(hidden_edges)):
+            return {"h": h, "W": -self.W}
+        across, weights = nonzero_terms(self.W)
         return {
-            "h": -_join([visible_biases, hidden_biases], "units"),
+            "h": h,
             "edges": np.concatenate([visible_edges, across + np.array([0, seen]), hidden_edges + seen]),
             "J": -_join([visible_couplings, weights, hidden_couplings], "couplings"),
         }

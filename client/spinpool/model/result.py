@@ -38,6 +38,10 @@ class Result(BaseModel):
     guarantee: Guarantee
     beta: float
     seed: int
+    settings: dict[str, Any] = Field(
+        default_factory=dict,
+        description="Those of the request, which with its problem give these samples again.",
+    )
     diagnostics: dict[str, Any] = Field(default_factory=dict)
     timing: dict[str, float] = Field(default_factory=dict, description="In seconds.")
 
@@ -56,3 +60,12 @@ class Result(BaseModel):
         from spinpool.files import result_file
 
         return result_file.load(path)
+
+
+class SamplerInfo(BaseModel):
+    name: str
+    guarantee: Guarantee | None = Field(description="Null for `auto`, which has that of its choice.")
+    description: str
+    options: dict[str, Any] = Field(description="Each option's JSON schema.")
+    limits: dict[str, int | float]
+    workers: int = Field(description="Live workers that serve it.")

@@ -6,12 +6,12 @@ from numpy.typing import ArrayLike
 
 from spinpool.model.arguments import Settings, model_terms, problem_terms
 from spinpool.model.problem import Vartype
-from spinpool.model.result import Result
+from spinpool.model.result import Result, SamplerInfo
 from spinpool.sdk import operations
 from spinpool.sdk.discovery import find_pool
 from spinpool.sdk.operations import Ticket
 from spinpool.sdk.transport import AsyncTransport
-from spinpool.wire.jobs import JobInfo, SamplerInfo, Status
+from spinpool.wire.jobs import JobInfo, Status
 from spinpool.wire.status import JobSummary, PoolStatus
 from spinpool.wire.users import Account
 

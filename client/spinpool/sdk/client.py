@@ -1,17 +1,19 @@
 """The SDK: numpy in, numpy out."""
 
-from typing import Self, Unpack
+from collections.abc import Mapping
+from typing import Any, Self, Unpack
 
 from numpy.typing import ArrayLike
 
-from spinpool.model.arguments import Settings, model_terms, problem_terms
+from spinpool.model.arguments import Settings, problem_terms
 from spinpool.model.problem import Vartype
-from spinpool.model.result import Result
+from spinpool.model.result import Result, SamplerInfo
+from spinpool.model.sampling import Sampling
 from spinpool.sdk import operations
 from spinpool.sdk.discovery import find_pool
 from spinpool.sdk.operations import Ticket
 from spinpool.sdk.transport import Transport
-from spinpool.wire.jobs import JobInfo, SamplerInfo, Status
+from spinpool.wire.jobs import JobInfo, Status
 from spinpool.wire.status import JobSummary, PoolStatus
 from spinpool.wire.users import Account
 
@@ -45,7 +47,7 @@ class Job:
         self._run(self._ticket.discard())
 
 
-class Client:
+class Client(Sampling):
     """A connection to a pool, safe to share between threads and forked processes.
 
     `url` and `token` default to SPINPOOL_URL and SPINPOOL_TOKEN, then to your `spinpool login` or
@@ -63,34 +65,11 @@ class Client:
         """A connection is shared, not copied. scikit-learn copies an estimator's parameters."""
         return self
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def close(self) -> None:
         self.transport.close()
 
-    def sample(
-        self,
-        h: ArrayLike,
-        edges: ArrayLike = (),
-        J: ArrayLike = (),
-        *,
-        vartype: Vartype = "SPIN",
-        offset: ArrayLike = 0.0,
-        timeout: float | None = None,
-        **settings: Unpack[Settings],
-    ) -> Result:
-        """Sample `p(s) ~ exp(-beta E(s))`, with `E(s) = offset + h.s + sum_k J[k] s[a_k] s[b_k]`.
-
-        `h[..., N]` and `J[..., E]` may have two leading axes, which broadcast; `edges` is `[E, 2]`. The
-        result has `samples[..., num_reads, N]`. A timeout or Ctrl-C cancels the job.
-        """
-        return self.transport.run(
-            operations.sample(problem_terms(h, edges, J, vartype, offset), settings, timeout)
-        )
+    def _sample(self, terms: dict[str, Any], settings: Mapping[str, Any], timeout: float | None) -> Result:
+        return self.transport.run(operations.sample(terms, settings, timeout))
 
     def submit(
         self,
@@ -105,22 +84,6 @@ class Client:
         """Like `sample`, but return as soon as the job is stored. Its result stays for a week."""
         terms = problem_terms(h, edges, J, vartype, offset)
         return Job(self.transport, self.transport.run(operations.submit(terms, settings)))
-
-    def sample_model(
-        self,
-        W: ArrayLike,
-        U: ArrayLike | None = None,
-        L: ArrayLike | None = None,
-        visible: ArrayLike | None = None,
-        *,
-        timeout: float | None = None,
-        **settings: Unpack[Settings],
-    ) -> Result:
-        """Sample the 0/1 machine `E(v, h) = -v'Wh - h'Uh - v'Lv`.
-
-        Gives the hidden units for each row of `visible`, or without it the visible then the hidden units.
-        """
-        return self.transport.run(operations.sample(model_terms(W, U, L, visible), settings, timeout))
 
     def job(self, job_id: str) -> Job:
         return Job(self.transport, Ticket(job_id))

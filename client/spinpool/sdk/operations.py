@@ -10,10 +10,10 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from spinpool.model.errors import PoolError, ResultExpired, WaitTimeout
-from spinpool.model.result import Result
+from spinpool.model.result import Result, SamplerInfo
 from spinpool.sdk.transport import Call, Operation
 from spinpool.wire.encoding import encode_request
-from spinpool.wire.jobs import OPEN_STATUSES, JobInfo, JobReply, SamplerInfo, Status
+from spinpool.wire.jobs import OPEN_STATUSES, JobInfo, JobReply, Status
 from spinpool.wire.status import JobSummary, PoolStatus
 from spinpool.wire.users import Account
 

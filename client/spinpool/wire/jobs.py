@@ -1,12 +1,12 @@
-"""What a pool says of a job and of its samplers."""
+"""What a pool says of a job."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from spinpool.model.errors import ProblemDetails
-from spinpool.model.result import Guarantee, Result
+from spinpool.model.result import Result
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 OPEN_STATUSES = ("queued", "running")
@@ -27,12 +27,3 @@ class JobInfo(BaseModel):
 
 class JobReply(JobInfo):
     result: Result | None = None
-
-
-class SamplerInfo(BaseModel):
-    name: str
-    guarantee: Guarantee | None = Field(description="Null for `auto`, which has that of its choice.")
-    description: str
-    options: dict[str, Any] = Field(description="Each option's JSON schema.")
-    limits: dict[str, int | float]
-    workers: int = Field(description="Live workers that serve it.")

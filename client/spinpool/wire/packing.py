@@ -13,12 +13,12 @@ import msgpack
 import numpy as np
 from pydantic import BaseModel
 
-from spinpool.model.limits import MAX_RESULT_SPINS
+from spinpool.model.limits import MAX_BITS
 
 MSGPACK = "application/msgpack"
 
-_FLOAT64, _INT64, _BINARY_BITS, _SPIN_BITS, _FLOAT32 = 1, 2, 3, 4, 5
-_DTYPES = {_FLOAT64: "<f8", _INT64: "<i8", _FLOAT32: "<f4"}
+_FLOAT64, _INT64, _BINARY_BITS, _SPIN_BITS, _FLOAT32, _INT32 = 1, 2, 3, 4, 5, 6
+_DTYPES = {_FLOAT64: "<f8", _INT64: "<i8", _FLOAT32: "<f4", _INT32: "<i4"}
 
 
 def _pack_array(array: np.ndarray) -> msgpack.ExtType:
@@ -30,8 +30,9 @@ def _pack_array(array: np.ndarray) -> msgpack.ExtType:
             return msgpack.ExtType(code, header + np.packbits(array > 0).tobytes())
     if array.dtype.kind not in "biuf":
         raise TypeError(f"cannot send an array of {array.dtype}")
-    code = _INT64 if np.can_cast(array.dtype, np.int64) else _FLOAT32 if array.itemsize <= 4 else _FLOAT64
-    return msgpack.ExtType(code, header + array.astype(_DTYPES[code], copy=False).tobytes())
+    fitting = (code for code in (_INT32, _INT64, _FLOAT32) if np.can_cast(array.dtype, _DTYPES[code]))
+    code = next(fitting, _FLOAT64)
+    return msgpack.ExtType(code, b"".join([header, np.ascontiguousarray(array, _DTYPES[code]).data]))
 
 
 def _pack_other(value: Any) -> Any:
@@ -50,7 +51,7 @@ def pack(value: Any) -> bytes:
     return msgpack.packb(value, default=_pack_other, datetime=True)
 
 
-def unpack(data: bytes, *, most_bits: int = MAX_RESULT_SPINS, most_entries: int = 0) -> Any:
+def unpack(data: bytes, *, most_bits: int = MAX_BITS, most_entries: int = 0) -> Any:
     """Decode `data`, or raise ValueError. Bits and the entries of lists and maps grow when unpacked, so each
     may have a limit of its own."""
     bits_left, entries_left = most_bits, most_entries

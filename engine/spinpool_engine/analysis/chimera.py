@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spinpool.model.arrays import Indices
-from spinpool_engine.analysis.graph import Graph, neighbours, per_graph
+from spinpool_engine.analysis.graph import Graph, per_graph
 
 COLUMNS = SHORE = 4
 MAX_ROWS = 16
@@ -97,7 +97,11 @@ def _by_structure(graph: Graph) -> Indices | None:
 
     Edges between cells string sides into lines, which are the rows and the columns, and qubits into wires.
     """
-    near, size = neighbours(graph), graph.size
+    size = graph.size
+    near: list[set[int]] = [set() for _ in range(size)]
+    for a, b in graph.edges.tolist():
+        near[a].add(b)
+        near[b].add(a)
     twins = [
         (a, c) for a in range(size) for b in near[a] for c in near[b] if c > a and len(near[a] & near[c]) > 1
     ]

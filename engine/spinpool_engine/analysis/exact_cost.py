@@ -1,26 +1,34 @@
 """What exact sampling costs on a graph, and by which method."""
 
+from typing import NamedTuple
+
 from spinpool_engine.analysis.chimera import Chimera, find_chimera
 from spinpool_engine.analysis.elimination import find_buckets
-from spinpool_engine.analysis.graph import Graph, per_graph
+from spinpool_engine.analysis.graph import Graph
+from spinpool_engine.analysis.width import TooWide
+from spinpool_engine.kernels.buckets import Buckets
+from spinpool_engine.slices import Slices
 
 _ENTRIES_PER_CHIMERA_ROW = 2**16  # the table entries that take as long as one row of cells
 _ENTRIES_PER_VARIABLE = 64  # and as long as one step's overhead
 
 
-@per_graph
-def transfer_layout(graph: Graph) -> Chimera | None:
-    """The graph as a Chimera, if the transfer matrix beats elimination on it."""
-    chimera, buckets = find_chimera(graph), find_buckets(graph)
-    if chimera and buckets and len(chimera.qubits) * _ENTRIES_PER_CHIMERA_ROW < buckets.entries:
-        return chimera
-    return None
+class ExactMethod(NamedTuple):
+    buckets: Buckets
+    chimera: Chimera | None  # if the transfer matrix beats elimination
+    entries_per_row: int  # the work, in table entries
 
 
-def entries_per_row(graph: Graph) -> int | None:
-    """The work for one row, in table entries. None where the graph is too wide."""
-    if (buckets := find_buckets(graph)) is None:
-        return None
-    if chimera := transfer_layout(graph):
-        return len(chimera.qubits) * _ENTRIES_PER_CHIMERA_ROW
-    return buckets.entries + _ENTRIES_PER_VARIABLE * graph.size
+def _cheapest(graph: Graph, buckets: Buckets) -> ExactMethod:
+    chimera = find_chimera(graph)
+    if chimera and (entries := len(chimera.qubits) * _ENTRIES_PER_CHIMERA_ROW) < buckets.entries:
+        return ExactMethod(buckets, chimera, entries)
+    return ExactMethod(buckets, None, buckets.entries + _ENTRIES_PER_VARIABLE * graph.size)
+
+
+def find_method(graph: Graph) -> Slices[ExactMethod | TooWide]:
+    """The answer is kept with the graph."""
+    if find_method not in graph.analyses:
+        found = yield from find_buckets(graph)
+        graph.analyses[find_method] = found if isinstance(found, TooWide) else _cheapest(graph, found)
+    return graph.analyses[find_method]

@@ -1,7 +1,6 @@
 """A problem's graph, without its repeats and self-loops. Analyses of it are kept between jobs."""
 
-import threading
-from collections import OrderedDict
+import hashlib
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar
@@ -9,38 +8,35 @@ from typing import Any, TypeVar
 import numpy as np
 
 from spinpool.model.arrays import Indices
+from spinpool.model.problem import Problem
 
 Analysis = TypeVar("Analysis")
 
-_KEPT_WEIGHT = 500_000  # about 40 MB
+_KEPT_WEIGHT = 2_000_000  # about 160 MB, besides the largest graph
 
 
 class Graph:
     """`edges` holds each pair once, as (low, high), sorted.
 
-    Given edge k adds to `edges[slots[k]]`; the slot of a self-loop is -1.
+    Given edge k adds to `edges[slots[k]]`; the slot of a self-loop is -1. Where the given edges are just
+    these, there are no `slots`.
     """
 
     def __init__(self, size: int, given: Indices) -> None:
-        low, high = given.min(axis=1), given.max(axis=1)
-        joins_two = low != high
-        codes, inverse = np.unique((low * size + high)[joins_two], return_inverse=True)
-        self.size = size
-        self.edges: Indices = np.stack(np.divmod(codes, max(size, 1)), axis=1)
-        self.slots: Indices = np.full(len(given), -1)
-        self.slots[joins_two] = inverse
+        first, second = given.T
+        codes = np.minimum(first, second) * size + np.maximum(first, second)
+        self.slots: Indices | None = None
+        if (first < second).all() and (codes[1:] > codes[:-1]).all():
+            self.edges: Indices = given.copy()
+        else:
+            joins_two = first != second
+            self.slots = np.full(len(given), -1)
+            codes, self.slots[joins_two] = np.unique(codes[joins_two], return_inverse=True)
+            self.edges = np.stack(np.divmod(codes, size), axis=1)
+        self.size, self.weight = size, 5_000 + size + len(given)
+        self.loops: Indices = np.flatnonzero(first == second)
         self.degrees: Indices = np.bincount(self.edges.ravel(), minlength=size)
-        self.weight = 5_000 + size + len(given)
         self.analyses: dict[object, Any] = {}
-        self.planned_for: set[tuple[str, ...]] = set()
-
-
-def neighbours(graph: Graph) -> list[set[int]]:
-    near: list[set[int]] = [set() for _ in range(graph.size)]
-    for a, b in graph.edges.tolist():
-        near[a].add(b)
-        near[b].add(a)
-    return near
 
 
 def per_graph(analyse: Callable[[Graph], Analysis]) -> Callable[[Graph], Analysis]:
@@ -55,22 +51,21 @@ def per_graph(analyse: Callable[[Graph], Analysis]) -> Callable[[Graph], Analysi
     return cached
 
 
-_recent: OrderedDict[tuple[int, bytes], Graph] = OrderedDict()
-_recent_lock = threading.Lock()
+# Oldest first. It has no lock, which a fork could leave held: a race costs one more analysis at worst.
+_recent: dict[tuple[int, bytes], Graph] = {}
 
 
-def known_graph(size: int, edges: Indices) -> Graph | None:
-    return _recent.get((size, edges.tobytes()))
-
-
-def graph_of(size: int, edges: Indices) -> Graph:
+def graph_of(problem: Problem) -> Graph:
     """A training loop sends one graph thousands of times, so recent ones are reused."""
-    key = (size, edges.tobytes())
-    graph = _recent.get(key) or Graph(size, edges)
-    with _recent_lock:
-        is_new = key not in _recent
-        _recent[key] = graph
-        _recent.move_to_end(key)
-        while is_new and len(_recent) > 1 and sum(kept.weight for kept in _recent.values()) > _KEPT_WEIGHT:
-            _recent.popitem(last=False)
+    size, edges = problem.num_variables, problem.sparse.edges
+    key = size, hashlib.sha256(edges.data).digest()
+    known = _recent.pop(key, None)
+    _recent[key] = graph = known or Graph(size, edges)
+    if not known:
+        kept = _recent.copy()
+        weights = [other.weight for other in kept.values()]
+        for oldest, other in enumerate(kept):
+            if sum(weights[oldest:]) - max(weights[oldest:]) <= _KEPT_WEIGHT:
+                break
+            _recent.pop(other, None)
     return graph

@@ -1,95 +1,61 @@
 """Heuristic orders in which to sum variables out. None is best on every graph."""
 
-import heapq
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
+from spinpool.model.arrays import Indices
 from spinpool_engine.analysis.chimera import find_chimera
 from spinpool_engine.analysis.graph import Graph
+from spinpool_engine.analysis.width import MAX_ENTRIES, MAX_WIDTH, most_edges
+from spinpool_engine.kernels import greedy_order
+from spinpool_engine.kernels.adjacency import Adjacency, breadth_first
+from spinpool_engine.slices import Slices, spans
 
-Neighbours = list[set[int]]
-
-_SMALL_GRAPH = 600
-
-
-def degree(near: Neighbours, variable: int) -> int:
-    return len(near[variable])
-
-
-def fill(near: Neighbours, variable: int) -> int:
-    """Twice the edges that summing the variable out would add."""
-    return sum(len(near[variable] - near[other]) - 1 for other in near[variable])
+SMALL_GRAPH = 600  # variables; more orders are tried up to here
+STEPS_PER_SLICE, _EDGES_PER_SLICE = 2**14, 2**18
 
 
-def greedy(given: Neighbours, cost: Callable[[Neighbours, int], int], widest: int) -> list[int]:
-    """Always take the cheapest variable. Stops short if all that are left have over `widest` neighbours."""
-    near, order, done = [set(others) for others in given], [], bytearray(len(given))
-    queue = [
-        (cost(near, variable), variable) for variable in range(len(near)) if len(near[variable]) <= widest
-    ]
-    heapq.heapify(queue)
-    while queue:
-        price, variable = heapq.heappop(queue)
-        others = near[variable]
-        if done[variable] or len(others) > widest:
-            continue
-        if (now := cost(near, variable)) > price:
-            heapq.heappush(queue, (now, variable))
-            continue
-        done[variable] = True
-        order.append(variable)
-        for other in others:
-            near[other] |= others
-            near[other] -= {other, variable}
-        for other in others:
-            if len(near[other]) <= widest:
-                heapq.heappush(queue, (cost(near, other), other))
-    return order
+def greedy(graph: Graph, by_fill: bool) -> Slices[Indices | None]:
+    """The variable with the fewest neighbours goes next, or the one that adds the fewest edges."""
+    size = graph.size
+    room = most_edges(size) + 2 * MAX_WIDTH**2
+    left = greedy_order.Remainder(
+        degrees=np.zeros(size, np.int32),
+        heads=np.full(size, -1, np.int32),
+        links=np.empty((2 * room, 2), np.int32),
+        pairs=np.zeros(room * 5 // 4, np.int64),
+        queue=np.empty(size + room, np.int64),
+        order=np.empty(size, np.int64),
+        scope=np.empty(2 * MAX_WIDTH, np.int64),
+        counts=np.zeros(5, np.int64),
+    )
+    for first, end in spans(len(graph.edges), _EDGES_PER_SLICE):
+        greedy_order.join_all(left, graph.edges[first:end])
+        yield
+    # A sorted array is a heap. A cost that is too low is put right when it comes to the top.
+    left.queue[:size] = np.sort(
+        (graph.degrees * (not by_fill) << greedy_order.VARIABLE_BITS) + np.arange(size)
+    )
+    left.counts[[greedy_order.QUEUED, greedy_order.ENTRIES_LEFT]] = size, MAX_ENTRIES
+    while left.counts[greedy_order.STEPS] < size:
+        if not greedy_order.take_cheapest(left, by_fill, MAX_WIDTH, STEPS_PER_SLICE):
+            return None
+        yield
+    return left.order
 
 
-def breadth_first(near: Neighbours, start: int) -> list[int]:
-    """Cuthill and McKee's order from `start`, then over any other components."""
-    seen, order = bytearray(len(near)), []
-    for root in (start, *range(len(near))):
-        if seen[root]:
-            continue
-        seen[root], component = True, [root]
-        for variable in component:
-            for other in sorted(near[variable], key=lambda other: len(near[other])):
-                if not seen[other]:
-                    seen[other] = True
-                    component.append(other)
-        order += component
-    return order
-
-
-def sweeps(graph: Graph, near: Neighbours) -> Iterator[list[int]]:
+def sweeps(graph: Graph, near: Adjacency) -> Iterator[Indices]:
     """Orders that move a front across the graph, which suit lattices."""
-    yield list(range(graph.size))
+    yield np.arange(graph.size)
     if chimera := find_chimera(graph):
         across, down = chimera.qubits[:, :, 1], chimera.qubits[:, :, 0]
         rows = [np.r_[across[row].T.ravel(), down[row].ravel()] for row in range(len(down))]
-        yield [qubit for qubit in np.concatenate([chimera.loose, *rows]).tolist() if qubit >= 0]
+        qubits = np.concatenate([chimera.loose, *rows])
+        yield qubits[qubits >= 0]
     start = int(np.argmin(graph.degrees))
-    for _ in range(6 if graph.size <= _SMALL_GRAPH else 2):
-        order = breadth_first(near, start)
-        yield order[::-1]
-        start = order[-1] if order[-1] != start else order[len(order) // 2]
-
-
-def candidates(graph: Graph, near: Neighbours, widest: int) -> Iterator[list[int]]:
-    """Orders to try, the likeliest first. Some are incomplete."""
-    yield greedy(near, degree, widest)
-    yield from sweeps(graph, near)
-    if graph.size <= _SMALL_GRAPH:
-        yield greedy(near, fill, widest)
-
-
-def front_width(graph: Graph, order: list[int]) -> int:
-    """A bound on an order's width that needs no elimination: the most variables ever on its front."""
-    place = np.argsort(order)
-    ends = np.sort(place[graph.edges], axis=1)
-    reached = np.arange(graph.size)
-    np.minimum.at(reached, ends[:, 1], ends[:, 0])
-    return int((np.bincount(reached, minlength=graph.size) - 1).cumsum().max())
+    for _ in range(6 if graph.size <= SMALL_GRAPH else 2):
+        order = np.empty(graph.size, np.int64)
+        breadth_first(near, graph.degrees, start, np.zeros(graph.size, bool), order)
+        yield order[::-1].copy()
+        start = int(order[-1])

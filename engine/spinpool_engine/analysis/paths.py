@@ -38,27 +38,27 @@ def find_paths(graph: Graph) -> Paths | Obstacle:
         neighbours = edges[(edges == centre).any(axis=1)].sum(axis=1) - centre
         return Obstacle(False, [centre, *neighbours.tolist()])
 
-    # A variable has at most two edges, so their sum less the way in is the way on.
-    edge_sums = np.zeros(graph.size, np.int64)
-    np.add.at(edge_sums, edges.ravel(), np.repeat(np.arange(1, len(edges) + 1), 2))
-    ways, end_sums = edge_sums.tolist(), edges.sum(axis=1).tolist()
-    seen = bytearray(graph.size)
-    order: list[int] = []
-    links: list[int] = []
+    if (edges[:, 1] - edges[:, 0] == 1).all():  # numbered along its paths already
+        links = np.full(graph.size, -1)
+        links[edges[:, 1]] = np.arange(len(edges))
+        return Paths(np.arange(graph.size), links)
+    return _walk(graph)
 
-    def walk(variable: int, link: int) -> None:
-        while not seen[variable]:
-            seen[variable] = True
-            order.append(variable)
-            links.append(link)
-            link = ways[variable] - (link + 1) - 1
-            if link >= 0:
-                variable = end_sums[link] - variable
 
-    for end in np.flatnonzero(degrees < 2).tolist():
-        walk(end, -1)
-    if len(order) == graph.size:
-        return Paths(np.array(order, np.int64), np.array(links, np.int64))
-    on_paths, start = len(order), seen.index(0)
-    walk(start, int(np.flatnonzero((edges == start).any(axis=1))[-1]))
-    return Obstacle(True, order[on_paths:])
+def _walk(graph: Graph) -> Paths | Obstacle:
+    """Along each path from its lower end, or round a cycle."""
+    from scipy.sparse import csgraph, csr_array  # slow to import, and seldom needed
+
+    size, edges = graph.size, graph.edges
+    joined = csr_array((np.ones(len(edges)), tuple(edges.T)), shape=(size, size))
+    count, parts = csgraph.connected_components(joined, directed=False)
+    ends, starts = np.flatnonzero(graph.degrees < 2), np.full(count, size)
+    np.minimum.at(starts, parts[ends], ends)
+    if starts.max() == size:
+        on_a_cycle = int(np.argmax(starts[parts] == size))
+        return Obstacle(True, csgraph.depth_first_order(joined, on_a_cycle, False, False).tolist())
+
+    steps = csgraph.dijkstra(joined, directed=False, indices=starts, min_only=True)
+    order, links = np.lexsort((steps, starts[parts])), np.full(size, -1)
+    links[np.argsort(order)[edges].max(axis=1)] = np.arange(len(edges))
+    return Paths(order, links)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spinpool_engine.kernels.adjacency import Adjacency
 from spinpool_engine.kernels.jit import kernel, leaf
 
 LANES = 64
@@ -62,24 +63,15 @@ class Workspace(NamedTuple):
 
 
 @kernel
-def wire(size: int, edges: np.ndarray) -> Wiring:
-    degrees = np.zeros(size + 1, np.int64)
-    for end in edges.ravel():
-        degrees[end + 1] += 1
-    starts = np.cumsum(degrees)
-    filled, incident = starts.copy(), np.empty(2 * len(edges), np.int64)
-    for edge in range(len(edges)):
-        for end in edges[edge]:
-            incident[filled[end]] = edge
-            filled[end] += 1
-
+def wire(near: Adjacency) -> Wiring:
+    starts, size = near.starts, len(near.starts) - 1
     # Updating colour by colour keeps neighbours apart in time, so the processor can overlap updates.
     colours, last_seen_by = np.zeros(size, np.int64), np.full(size + 1, -1)
     colour_starts = np.zeros(size + 2, np.int64)
     for spin in range(size):
-        for edge in incident[starts[spin] : starts[spin + 1]]:
-            if edges[edge, 0] < spin:
-                last_seen_by[colours[edges[edge, 0]]] = spin
+        for other in near.neighbours[starts[spin] : starts[spin + 1]]:
+            if other < spin:
+                last_seen_by[colours[other]] = spin
         while last_seen_by[colours[spin]] == spin:
             colours[spin] += 1
         colour_starts[colours[spin] + 1] += 1
@@ -91,16 +83,17 @@ def wire(size: int, edges: np.ndarray) -> Wiring:
 
     group_starts = np.zeros(size + 1, np.uint32)
     for p in range(size):
-        group_starts[p + 1] = group_starts[p] + max((degrees[order[p] + 1] + GROUP - 1) // GROUP, 1)
+        degree = starts[order[p] + 1] - starts[order[p]]
+        group_starts[p + 1] = group_starts[p] + max((degree + GROUP - 1) // GROUP, 1)
     neighbours = np.zeros((group_starts[size], GROUP), np.uint32)
-    group_edges = np.full((group_starts[size], GROUP), -1)
+    group_edges = np.full((group_starts[size], GROUP), -1, np.int32)
     is_last = np.zeros(group_starts[size], np.bool_)
     for p in range(size):
         is_last[group_starts[p + 1] - 1] = True
-        for i in range(degrees[order[p] + 1]):
-            edge, group = incident[starts[order[p]] + i], group_starts[p] + i // GROUP
-            neighbours[group, i % GROUP] = WORDS * place[edges[edge, 0] + edges[edge, 1] - order[p]]
-            group_edges[group, i % GROUP] = edge
+        for i, bond in enumerate(range(starts[order[p]], starts[order[p] + 1])):
+            group = group_starts[p] + i // GROUP
+            neighbours[group, i % GROUP] = WORDS * place[near.neighbours[bond]]
+            group_edges[group, i % GROUP] = near.edges[bond]
     run_starts, runs = np.zeros(size + 1, np.uint32), 0
     for p in range(1, size + 1):
         if p == size or p - run_starts[runs] == LONGEST_RUN or colours[order[p]] != colours[order[p - 1]]:

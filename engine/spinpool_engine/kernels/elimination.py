@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from spinpool_engine.analysis.elimination import Buckets
+from spinpool_engine.kernels.buckets import Buckets
 from spinpool_engine.kernels.functions import atanh, decay
 from spinpool_engine.kernels.jit import inline, kernel, leaf
 from spinpool_engine.kernels.lanes import fma, load, magnitude, store

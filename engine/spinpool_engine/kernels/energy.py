@@ -5,8 +5,10 @@ import numpy as np
 from spinpool_engine.kernels.jit import inline, kernel
 from spinpool_engine.kernels.lanes import convert, fma, load, splat, store
 
-_WIDTH = 32
+WIDTH = 32
 _FEW_READS = 8
+
+EnergyTerms = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # h, h_rows, edges, J, J_rows
 
 
 @inline
@@ -21,37 +23,36 @@ def _one_energy(sample: np.ndarray, h: np.ndarray, edges: np.ndarray, J: np.ndar
 
 
 @kernel
-def fill_energies(
-    samples: np.ndarray,
-    h: np.ndarray,
-    h_rows: np.ndarray,
-    edges: np.ndarray,
-    J: np.ndarray,
-    J_rows: np.ndarray,
-    energies: np.ndarray,
-) -> None:
-    rows, reads, size = samples.shape
-    if reads < _FEW_READS:
-        for row in range(rows):
-            for read in range(reads):
-                energies[row, read] = _one_energy(samples[row, read], h[h_rows[row]], edges, J[J_rows[row]])
+def fill_energies(samples: np.ndarray, terms: EnergyTerms, span: tuple[int, int], out: np.ndarray) -> None:
+    """For a range of all rows' reads. Those that share their couplings are taken a vector at a time."""
+    (h, h_rows, edges, J, J_rows), (_, reads, size) = terms, samples.shape
+    alike = out.size if len(J) == 1 and len(edges) > 2 * size else reads
+    if alike < _FEW_READS:
+        for at in range(span[0], span[1]):
+            row, read = divmod(at, reads)
+            out[row, read] = _one_energy(samples[row, read], h[h_rows[row]], edges, J[J_rows[row]])
         return
 
-    tile, totals = np.zeros((size, _WIDTH), np.int8), np.empty(_WIDTH)
-    for row in range(rows):
-        fields, couplings = h[h_rows[row]], J[J_rows[row]]
-        for first in range(0, reads, _WIDTH):
-            used = min(_WIDTH, reads - first)
-            for lane in range(used):
-                sample = samples[row, first + lane]
-                for i in range(size):
-                    tile[i, lane] = sample[i]
-            linear = quadratic = splat(0.0, _WIDTH)
+    tile, totals, first = np.zeros((size, WIDTH), np.int8), np.empty(WIDTH), span[0]
+    while first < span[1]:
+        used = min(WIDTH, span[1] - first, alike - first % alike)
+        fields, couplings = h[h_rows[first // reads]], J[J_rows[first // reads]]
+        for lane in range(used):
+            sample = samples[divmod(first + lane, reads)]
             for i in range(size):
-                linear = fma(convert(load(tile, i * _WIDTH, _WIDTH), np.float64), fields[i], linear)
-            for k in range(len(edges)):
-                pair = load(tile, edges[k, 0] * _WIDTH, _WIDTH) * load(tile, edges[k, 1] * _WIDTH, _WIDTH)
-                quadratic = fma(convert(pair, np.float64), couplings[k], quadratic)
-            store(totals, 0, linear + quadratic)
-            for lane in range(used):
-                energies[row, first + lane] = totals[lane]
+                tile[i, lane] = sample[i]
+        linear = quadratic = splat(0.0, WIDTH)
+        for i in range(size):
+            linear = fma(convert(load(tile, i * WIDTH, WIDTH), np.float64), fields[i], linear)
+        store(totals, 0, linear)
+        for lane in range(used):
+            row, read = divmod(first + lane, reads)
+            if h_rows[row] != h_rows[first // reads]:
+                totals[lane] = _one_energy(samples[row, read], h[h_rows[row]], edges, couplings[:0])
+        for k in range(len(edges)):
+            pair = load(tile, edges[k, 0] * WIDTH, WIDTH) * load(tile, edges[k, 1] * WIDTH, WIDTH)
+            quadratic = fma(convert(pair, np.float64), couplings[k], quadratic)
+        store(totals, 0, load(totals, 0, WIDTH) + quadratic)
+        for lane in range(used):
+            out[divmod(first + lane, reads)] = totals[lane]
+        first += used

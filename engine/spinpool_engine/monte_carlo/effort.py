@@ -2,8 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from spinpool.model.errors import TooLarge
+from spinpool.model.limits import MAX_SPIN_UPDATES
+from spinpool.model.problem import check_size
 from spinpool_engine.options import MonteCarloOptions, SweepOptions
+from spinpool_engine.samplers.spec import MAX_SCALED_COUPLING, Sampler, check_resolution, lazily
+
+if TYPE_CHECKING:
+    from spinpool_engine.plan import Plan
 
 LANES = 64
 SNAPSHOTS = 32  # of each chain, for the diagnostics
@@ -11,9 +19,12 @@ _FEWEST_SNAPSHOTS = 8
 DIAGNOSTIC_CHAINS = 32  # chains from random starts that a row needs for a verdict
 MAX_CHAIN_BYTES = 2**30
 
-# Default budgets, as spin updates over the whole job. They are turned into sweeps before the job starts.
-UPDATE_BUDGETS = {"gibbs": 2**36, "tempering": 2**36, "neal": 2**31, "path-integral": 2**28}
 MIN_BUDGET_SWEEPS, MAX_BUDGET_SWEEPS = 2**9, 2**18
+CHAIN_LIMITS = {
+    "spin_updates": MAX_SPIN_UPDATES,
+    "chain_bytes": MAX_CHAIN_BYTES,
+    "beta_x_coupling": MAX_SCALED_COUPLING,
+}
 
 
 @dataclass(frozen=True)
@@ -29,10 +40,18 @@ class Effort:
             size * (spin_bytes * temperatures + self.reads_per_chain) + 8 * SNAPSHOTS * temperatures
         )
 
-
-def worldline_room(rate: float) -> int:
-    """The cuts that a path-integral worldline has room for; it averages at most twice beta Gamma."""
-    return math.ceil(2 * rate + 14 * math.sqrt(rate) + 14)
+    def check(self, plan: "Plan", spin_bytes: int = 1) -> None:
+        options, rows, size = plan.options, plan.problem.num_rows, plan.problem.num_variables
+        assert isinstance(options, SweepOptions)
+        if options.num_sweeps and not options.time_limit:
+            updates = rows * self.chains * size * options.num_sweeps
+            check_size(updates, MAX_SPIN_UPDATES, "spin updates", "options.num_sweeps")
+        if (needed := self.bytes_needed(rows, size, 1, spin_bytes)) > MAX_CHAIN_BYTES:
+            raise TooLarge(
+                f"{self.chains} chains for each row need {needed:,} bytes, over the limit of "
+                f"{MAX_CHAIN_BYTES:,}; split the job, or fix the effort with `num_sweeps`",
+                field="num_reads",
+            )
 
 
 def snapshots_in(num_sweeps: int | None) -> int:
@@ -41,31 +60,51 @@ def snapshots_in(num_sweeps: int | None) -> int:
     return snapshots if snapshots >= _FEWEST_SNAPSHOTS else 0
 
 
-def choose_effort(sampler: str, options: SweepOptions, rows: int, reads: int) -> Effort:
-    if sampler == "anneal":
-        return Effort(reads)
-    adaptive = options.num_sweeps is None
-    # In the vector kernel, lanes that would be idle cost nothing.
-    fewest = 1 if sampler in ("neal", "path-integral") else LANES // rows
-    if adaptive or sampler == "tempering":
-        fewest = max(DIAGNOSTIC_CHAINS, 2 * LANES // rows if adaptive else fewest)
-    if options.initial_states is not None:
-        return Effort(max(reads + DIAGNOSTIC_CHAINS * (adaptive or reads >= DIAGNOSTIC_CHAINS), fewest))
-    # A chain that passes the diagnostics has forgotten itself many times over, so it can give several reads.
-    if options.time_limit is not None:
-        spread = 1
-    elif sampler == "tempering":
-        spread = max(snapshots_in(options.num_sweeps) // 4, 1)
-    else:
-        spread, fewest = (4, max(fewest, min(reads, 1024))) if adaptive else (1, fewest)
-    chains = max(math.ceil(reads / spread), fewest)
-    return Effort(chains, math.ceil(reads / chains))
+@dataclass(frozen=True)
+class Method:
+    """What a Monte Carlo sampler's effort depends on."""
 
+    name: str
+    advice: str  # for when it does not converge
+    default_updates: int  # the budget for a whole job, which is turned into sweeps
+    has_free_lanes: bool = True  # those that would be idle cost nothing
+    has_ladders: bool = False  # and so needs many chains, which forget themselves quickly
 
-def sweep_budget(sampler: str, options: MonteCarloOptions, updates_per_sweep: int) -> float:
-    if options.max_sweeps is not None:
-        return options.max_sweeps
-    if options.time_limit is not None:
-        return math.inf
-    affordable = UPDATE_BUDGETS[sampler] // max(updates_per_sweep, 1)
-    return min(max(affordable, MIN_BUDGET_SWEEPS), MAX_BUDGET_SWEEPS)
+    @property
+    def limits(self) -> dict[str, float]:
+        return CHAIN_LIMITS | {"default_spin_updates": self.default_updates}
+
+    def effort(self, options: MonteCarloOptions, rows: int, reads: int) -> Effort:
+        adaptive = options.num_sweeps is None
+        fewest = LANES // rows if self.has_free_lanes else 1
+        if adaptive or self.has_ladders:
+            fewest = max(DIAGNOSTIC_CHAINS, 2 * LANES // rows if adaptive else fewest)
+        if options.initial_states is not None:
+            return Effort(max(reads + DIAGNOSTIC_CHAINS * (adaptive or reads >= DIAGNOSTIC_CHAINS), fewest))
+        # A chain that passes the diagnostics has forgotten itself many times, so it can give several reads.
+        if options.time_limit is not None:
+            spread = 1
+        elif self.has_ladders:
+            spread = max(snapshots_in(options.num_sweeps) // 4, 1)
+        else:
+            spread, fewest = (4, max(fewest, min(reads, 1024))) if adaptive else (1, fewest)
+        chains = max(math.ceil(reads / spread), fewest)
+        return Effort(chains, math.ceil(reads / chains))
+
+    def sweep_budget(self, options: MonteCarloOptions, updates_per_sweep: int) -> float:
+        if options.max_sweeps is not None:
+            return options.max_sweeps
+        if options.time_limit is not None:
+            return math.inf
+        affordable = self.default_updates // max(updates_per_sweep, 1)
+        return min(max(affordable, MIN_BUDGET_SWEEPS), MAX_BUDGET_SWEEPS)
+
+    def check(self, plan: "Plan", spin_bytes: int = 1) -> None:
+        assert isinstance(plan.options, MonteCarloOptions)
+        check_resolution(plan)
+        self.effort(plan.options, plan.problem.num_rows, plan.request.num_reads).check(plan, spin_bytes)
+
+    def sampler(self, description: str, run: str) -> Sampler:
+        return Sampler(
+            self.name, "mcmc", description, lazily(run), MonteCarloOptions, self.check, self.limits
+        )

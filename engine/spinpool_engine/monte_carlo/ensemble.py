@@ -12,6 +12,7 @@ from spinpool.model.arrays import Floats, Indices, Spins
 from spinpool.model.errors import TooLarge
 from spinpool_engine import threads
 from spinpool_engine.analysis.graph import Graph, per_graph
+from spinpool_engine.kernels.adjacency import adjacency_of
 from spinpool_engine.kernels.block import (
     BY_TABLE,
     BY_TWO_TABLES,
@@ -30,10 +31,12 @@ from spinpool_engine.kernels.moves import Moves
 from spinpool_engine.kernels.sweep import LARGEST_POWER
 from spinpool_engine.monte_carlo.effort import MAX_CHAIN_BYTES, Effort
 from spinpool_engine.options import SweepOptions
-from spinpool_engine.run import Span, aligned, spans
+from spinpool_engine.run import aligned
+from spinpool_engine.slices import Slices, Span, spans
 from spinpool_engine.task import Task
 
 _SWEEPS_PER_VISIT = 32  # enough to hide the loading of a block's terms
+_SLOWDOWN_BY_MOVES = 4
 _MOST_LANE_EDGES = 50_000
 
 
@@ -53,13 +56,18 @@ def _round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
+def as_spins(lanes: np.ndarray) -> Spins:
+    """-1 and +1, from a block's 0 and 255."""
+    return (lanes & 2).view(np.int8) - 1
+
+
 class Ensemble(ABC):
     """`effort.chains` chains for each row, packed into blocks, and started at random."""
 
     updates_per_slice: int
     entry_multiple = 8  # of lanes, for entries that share random numbers to sit alike in their blocks
     stride = 1  # slices end only at multiples of this many sweeps
-    slowdown = 1  # how many times longer a sweep takes with its moves
+    moves: Moves | None = None
 
     def __init__(
         self,
@@ -72,10 +80,10 @@ class Ensemble(ABC):
     ) -> None:
         """A row's chains take up a multiple of `row_multiple` lanes."""
         self.task, self.effort, self.wiring, self.sweeps = task, effort, wiring_of(task.graph), 0
-        stride = _round_up(effort.chains, row_multiple)
+        row_lanes = _round_up(effort.chains, row_multiple)
         entries, within = np.divmod(np.arange(task.rows), task.distinct_keys)
         self.row_starts = (
-            entries * _round_up(task.distinct_keys * stride, self.entry_multiple) + within * stride
+            entries * _round_up(task.distinct_keys * row_lanes, self.entry_multiple) + within * row_lanes
         )
         lanes = _round_up(int(self.row_starts[-1]) + effort.chains, LANES)
         needed = Effort(1, effort.reads_per_chain).bytes_needed(lanes, task.size, temperatures)
@@ -110,12 +118,21 @@ class Ensemble(ABC):
         """Of one block at one temperature, in updates."""
         return LANES * (self.task.size + len(self.task.graph.edges) // 4 + 4)
 
+    @property
+    def search_work(self) -> int:
+        """Of one pass over one state, in bonds visited."""
+        return len(self.wiring.neighbours) + 8 * self.task.size + 1
+
     def places(self, count: int) -> tuple[Indices, Indices]:
         """The block and the byte of the first `count` chains of each row."""
         return np.divmod(self.row_starts[:, None] + np.arange(count), LANES)
 
     def by_lane(self, of_rows: Floats) -> Floats:
         return of_rows[self.chains.rows[:, CHAIN_OF_LANE]]
+
+    def set_ladders(self, ladders: Floats) -> None:
+        """`[temperatures, rows]`, as fractions of beta."""
+        self.chains.beta_scale[...] = self.by_lane(ladders.T).transpose(0, 2, 1)
 
     def energies(self) -> Floats:
         """Beta times the energy at the last window's snapshots: `[rows, chains, snapshots, temperatures]`."""
@@ -142,6 +159,8 @@ class Ensemble(ABC):
 
     def watch(self, partners: Indices) -> None:
         """From the next round on, also count how often each spin is unlike its partners."""
+        if len(self.chains.partners):
+            return
         ups = aligned((len(self.chains.ups), self.task.size + partners.size, LANES), np.uint8)
         self.chains = self.chains._replace(ups=ups, partners=partners)
 
@@ -150,11 +169,14 @@ class Ensemble(ABC):
         collect_reads(self.chains, self.wiring.order, self.row_starts, self.effort.chains, bits)
         return bits
 
-    def run(self, window: Window) -> Iterator[None]:
+    def run(self, window: Window) -> Slices[None]:
         """All chains go forward together, so that stopping between slices leaves none far behind."""
         blocks, temperatures = self.chains.spins.shape[:2]
-        block_sweeps = max(self.updates_per_slice // (temperatures * self.sweep_work * self.slowdown), 1)
-        chunk = max(block_sweeps // blocks, min(block_sweeps, _SWEEPS_PER_VISIT))
+        work = temperatures * self.sweep_work * (1 if self.moves is None else _SLOWDOWN_BY_MOVES)
+        block_sweeps = max(self.updates_per_slice // work, 1)
+        # A time limit cannot cut a pass over the blocks short.
+        visit = 1 if self.task.plan.options.time_limit else _SWEEPS_PER_VISIT
+        chunk = max(block_sweeps // blocks, min(block_sweeps, visit))
         chunk = _round_up(chunk, self.stride)
 
         def take_pieces(pieces: Iterator[Span], sweeps: Span, thread: int) -> None:
@@ -163,11 +185,11 @@ class Ensemble(ABC):
 
         for sweeps in spans(window.sweeps, chunk):
             length = sweeps[1] - sweeps[0]
-            for first, end in spans(blocks, threads.count * max(block_sweeps // length, 1)):
+            for first, end in spans(blocks, self.task.threads * max(block_sweeps // length, 1)):
                 if first or sweeps[0] or self.sweeps:
                     yield
                 worth_sharing = 32 * length * (end - first) >= block_sweeps
-                count = min(threads.count, end - first) if worth_sharing else 1
+                count = min(self.task.threads, end - first) if worth_sharing else 1
                 # Threads take small pieces as they come free, since cores are seldom equally fast.
                 step = (end - first) // (1 if count == 1 else 8 * count)
                 pieces = iter([(first + low, first + high) for low, high in spans(end - first, step)])
@@ -180,12 +202,11 @@ class Ensemble(ABC):
 
 @per_graph
 def wiring_of(graph: Graph) -> Wiring:
-    return wire(graph.size, graph.edges)
+    return wire(adjacency_of(graph.degrees, graph.edges))
 
 
 class VectorEnsemble(Ensemble):
     updates_per_slice = 2**28
-    moves: Moves | None = None
 
     def __init__(
         self,
@@ -214,18 +235,16 @@ class VectorEnsemble(Ensemble):
             row_multiple=LANES if len(task.J) > 1 and not self._mixes_couplings else 1,
         )
 
-    def offer(self, moves: Moves) -> None:
-        self.moves, self.slowdown = moves, 4
-
     def add_temperatures(self, beta_scale: Floats, sources: Indices) -> None:
         """Change to the ladders `beta_scale[temperatures, rows]`, each from the states of a source."""
         blocks, snapshots = self.chains.energies.shape[:2]
         spins = aligned((blocks, len(sources), *self.chains.spins.shape[2:]), np.uint8)
         self.chains = self.chains._replace(
             spins=np.take(self.chains.spins, sources, axis=1, out=spins),
-            beta_scale=np.ascontiguousarray(self.by_lane(beta_scale.T).transpose(0, 2, 1)),
+            beta_scale=np.empty((blocks, len(sources), LANES)),
             energies=np.empty((blocks, snapshots, len(sources), LANES)),
         )
+        self.set_ladders(beta_scale)
 
     def _new_workspace(self) -> Workspace:
         size, edges, summing = self.task.size, len(self.task.graph.edges), self._terms.summing

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Container, Generator, Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from spinpool_engine.kernels.mean_field import fill_nudges, split_region
 from spinpool_engine.kernels.moves import Moves
 from spinpool_engine.monte_carlo.basins import Basin, Phase
 from spinpool_engine.monte_carlo.partners import Partners
+from spinpool_engine.slices import Slices
 
 GROUPS = 7  # of a row's moves, as `groups_of` lists them
 _KICK_LENGTHS = (4, 9)  # where each length after the first begins
@@ -157,9 +158,7 @@ def _kick_groups(land: Landscape, walks: list[Kicks]) -> Iterator[Group]:
         yield group.taking(land, share * weight)
 
 
-def groups_of(
-    land: Landscape, found: Findings, partners: Partners, room: int
-) -> Generator[None, None, list[Group]]:
+def groups_of(land: Landscape, found: Findings, partners: Partners, room: int) -> Slices[list[Group]]:
     """A row's moves. Those between pairs of basins stop at `room` times as many spins as the row has."""
     flips: dict[bytes, Move] = {}
     jumps: dict[bytes, Move] = {}

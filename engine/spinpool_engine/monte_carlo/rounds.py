@@ -2,7 +2,6 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Generator, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -15,15 +14,15 @@ from spinpool_engine.monte_carlo.effort import (
     LANES,
     SNAPSHOTS,
     Effort,
-    choose_effort,
+    Method,
     snapshots_in,
-    sweep_budget,
 )
 from spinpool_engine.monte_carlo.ensemble import Ensemble, VectorEnsemble, Window
 from spinpool_engine.monte_carlo.scouts import add_scouts, start_scouts
 from spinpool_engine.monte_carlo.search import Search
 from spinpool_engine.options import MonteCarloOptions
 from spinpool_engine.run import Draws, Run
+from spinpool_engine.slices import Slices
 from spinpool_engine.task import Task
 
 # Disagreement is R-hat squared less 1. Where chains are merely slow, it halves as a run doubles.
@@ -39,8 +38,7 @@ def _window(sweeps: int, watched: int, snapshots: int) -> Window:
 
 
 class MonteCarloRun(Run):
-    name: str
-    advice: str
+    method: Method
     longest_unassisted_run = 2**14  # for chains that are slow, but not stuck
     longest_vain_run: float = math.inf  # unless it is plainly about to converge
 
@@ -48,7 +46,8 @@ class MonteCarloRun(Run):
         super().__init__(task.with_clipped_fields())
         assert isinstance(task.plan.options, MonteCarloOptions)
         self.options = task.plan.options
-        self.effort = choose_effort(self.name, self.options, task.rows, task.reads)
+        self.effort = self.method.effort(self.options, task.rows, task.reads)
+        self.advice = self.method.advice
         sweeps = self.options.num_sweeps or 2 * SNAPSHOTS
         self.window = _window(sweeps, sweeps // 2, snapshots_in(self.options.num_sweeps))
         self.ensemble: Ensemble | None = None
@@ -57,20 +56,20 @@ class MonteCarloRun(Run):
         self.alarms = np.zeros(task.rows, bool)
 
     @abstractmethod
-    def make_ensemble(self) -> Generator[None, None, Ensemble]: ...
+    def make_ensemble(self) -> Slices[Ensemble]: ...
 
-    def run_round(self, ensemble: Ensemble) -> Generator[None, None, dict[str, Any]]:
+    def run_round(self, ensemble: Ensemble) -> Slices[dict[str, Any]]:
         yield from ensemble.run(self.window)
         verdict, self.alarms = assess(ensemble, self.window.snapshots)
         return verdict
 
-    def slices(self) -> Iterator[None]:
+    def slices(self) -> Slices[None]:
         self.ensemble = ensemble = yield from self.make_ensemble()
         ensemble.start_from_given_states()
         if self._needs_partners(ensemble):
             ensemble.watch(self.search.partners.table)
         yield from self._run_as_told(ensemble) if self.options.num_sweeps else self._converge(ensemble)
-        self.is_complete = True
+        self.is_complete = not self.task.timer.is_up
 
     def _needs_partners(self, ensemble: Ensemble) -> bool:
         """Strong bonds can let every spin flip and still conserve something, such as a number of kinks."""
@@ -78,14 +77,18 @@ class MonteCarloRun(Run):
         is_stiff = is_judged and self.task.beta * np.abs(self.task.J).max(initial=0) > _STIFF_BOND
         return bool(is_stiff) and self.search.has_room(ensemble)
 
-    def _converge(self, ensemble: Ensemble) -> Iterator[None]:
-        yield from start_scouts(ensemble)
+    def _converge(self, ensemble: Ensemble) -> Slices[None]:
+        for _ in start_scouts(ensemble):
+            yield
+            if self.task.timer.is_up:  # with scouts missing, there can be no verdict
+                yield from ensemble.run(Window(1))
+                return
         disagreements = [math.inf, math.inf]
         while True:
             self.verdict = yield from self.run_round(ensemble)
             disagreements.append((self.verdict["r_hat"] or 1) ** 2 - 1)
             is_stuck = disagreements[-1] > min(_FROZEN, _NO_PROGRESS * disagreements[-3])
-            budget = sweep_budget(self.name, self.options, ensemble.updates_per_sweep)
+            budget = self.method.sweep_budget(self.options, ensemble.updates_per_sweep)
             if is_stuck or disagreements[-1] > _NEARLY_MIXED:
                 budget = min(budget, self.longest_vain_run)
             if self.verdict["converged"] or 2 * ensemble.sweeps > budget:
@@ -93,7 +96,7 @@ class MonteCarloRun(Run):
             is_assisted = is_stuck or self.search.has_begun or ensemble.sweeps >= self.longest_unassisted_run
             yield from self.prepare_round(ensemble, is_assisted and self.may_be_assisted)
 
-    def prepare_round(self, ensemble: Ensemble, is_assisted: bool) -> Iterator[None]:
+    def prepare_round(self, ensemble: Ensemble, is_assisted: bool) -> Slices[None]:
         """All that has run so far is the next round's burn-in, unless the moves change."""
         sweeps = ensemble.sweeps
         self.window = _window(sweeps, sweeps, SNAPSHOTS)
@@ -103,7 +106,7 @@ class MonteCarloRun(Run):
         else:
             yield from add_scouts(ensemble, rounds=(sweeps // (2 * SNAPSHOTS)).bit_length())
 
-    def _run_as_told(self, ensemble: Ensemble) -> Iterator[None]:
+    def _run_as_told(self, ensemble: Ensemble) -> Slices[None]:
         """Its reads must start as the caller expects, so scouts are tried in a small run of their own."""
         verdict = yield from self.run_round(ensemble)
         if verdict["converged"] and self.task.may_have_basins.any():
@@ -135,9 +138,9 @@ class MonteCarloRun(Run):
         options, sweeps = self.options, self.ensemble.sweeps
         if not (self.verdict["converged"] or options.num_sweeps or options.time_limit or options.best_effort):
             raise NotConverged(
-                f"`{self.name}` did not converge in {sweeps:,} sweeps ({self.describe_failure()}), so its "
-                f"samples would not follow the Boltzmann law. {self.advice}, raise the option `max_sweeps`, "
-                "or set the option `best_effort` to get them anyway"
+                f"`{self.method.name}` did not converge in {sweeps:,} sweeps ({self.describe_failure()}), "
+                f"so its samples would not follow the Boltzmann law. {self.advice}, raise the option "
+                "`max_sweeps`, or set the option `best_effort` to get them anyway"
             )
         effort = {
             "num_sweeps": sweeps,
@@ -146,4 +149,4 @@ class MonteCarloRun(Run):
             "assisted": self.search.has_begun,
             "timed_out": not self.is_complete,
         }
-        return Draws(self.ensemble.reads(), diagnostics=self.verdict | effort, sampler=self.name)
+        return Draws(self.ensemble.reads(), diagnostics=self.verdict | effort)

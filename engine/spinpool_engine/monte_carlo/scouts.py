@@ -5,8 +5,6 @@ learn from and move. All the others start at random, or where the caller put the
 few of them for later scouts.
 """
 
-from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +13,8 @@ from spinpool.model.arrays import Floats, Indices, Spins
 from spinpool_engine import threads
 from spinpool_engine.kernels.block import CHAIN_OF_LANE, LANES
 from spinpool_engine.kernels.scouts import FIRST_SCOUTS, place_scouts
-from spinpool_engine.monte_carlo.ensemble import Ensemble
-from spinpool_engine.run import spans
+from spinpool_engine.monte_carlo.ensemble import Ensemble, as_spins
+from spinpool_engine.slices import Slices, spans
 
 _LATE_ROUNDS = 4
 # Spins and bonds, times scouts: the most in a slice, and the fewest that are worth a thread.
@@ -38,34 +36,31 @@ def _guides(ensemble: Ensemble) -> int:
     return max(_scouts(ensemble) // 4, 4)
 
 
-def start_scouts(ensemble: Ensemble) -> Iterator[None]:
+def start_scouts(ensemble: Ensemble) -> Slices[None]:
     return _place(ensemble, 0, _scouts(ensemble), ensemble.effort.chains, effort=1)
 
 
-def add_scouts(ensemble: Ensemble, rounds: int) -> Iterator[None]:
+def add_scouts(ensemble: Ensemble, rounds: int) -> Slices[None]:
     """Two more before the second round and each of a few later ones, so a longer run searches longer."""
     if rounds <= _LATE_ROUNDS:
         end = ensemble.effort.chains - _scouts(ensemble) - _guides(ensemble) + FIRST_SCOUTS
         yield from _place(ensemble, FIRST_SCOUTS + 2 * (rounds - 1), 2, end, effort=2 ** (rounds + 1))
 
 
-def _place(ensemble: Ensemble, first_scout: int, count: int, end: int, effort: int) -> Iterator[None]:
+def _place(ensemble: Ensemble, first_scout: int, count: int, end: int, effort: int) -> Slices[None]:
     """Scout k takes chain `end - 1 - k` of each row. `effort` is its work, beside that of a usual one."""
     task, rows = ensemble.task, np.flatnonzero(ensemble.task.may_have_basins)
     terms, ends = (task.h, task.h_rows, task.J, task.J_rows, task.beta), ensemble.row_starts + end
-    each = effort * (len(ensemble.wiring.neighbours) + 8 * task.size + 1)
-    visits = min(max(len(rows) * count * each // threads.count, _VISITS_PER_THREAD), _VISITS_PER_SLICE)
+    each = effort * ensemble.search_work
+    visits = min(max(len(rows) * count * each // task.threads, _VISITS_PER_THREAD), _VISITS_PER_SLICE)
     at_once = visits // each // 2 * 2 + 2
     scouts = [(first_scout + low, first_scout + high) for low, high in spans(count, at_once)]
     pieces = [(rows[low:high], some) for low, high in spans(len(rows), at_once // count) for some in scouts]
 
-    def place(first: int, thread: int) -> None:
-        place_scouts(ensemble.wiring, terms, task.keys, ends, *pieces[first + thread], ensemble.chains.spins)
+    def place(thread: int, piece: tuple[Indices, tuple[int, int]]) -> None:
+        place_scouts(ensemble.wiring, terms, task.keys, ends, *piece, ensemble.chains.spins)
 
-    for first, last in spans(len(pieces), threads.count):
-        if first:
-            yield
-        threads.run_together(partial(place, first), last - first)
+    return threads.in_batches(place, pieces, task.threads)
 
 
 def _guide_places(ensemble: Ensemble, row: int) -> tuple[Indices, Indices]:
@@ -76,7 +71,7 @@ def _guide_places(ensemble: Ensemble, row: int) -> tuple[Indices, Indices]:
 def guides_of(ensemble: Ensemble, row: int) -> Guides:
     chains, (blocks, lanes) = ensemble.chains, _guide_places(ensemble, row)
     return Guides(
-        (chains.spins[blocks, :, :-1, lanes] & 2).view(np.int8) - 1,
+        as_spins(chains.spins[blocks, :, :-1, lanes]),
         chains.ups[blocks, :, lanes],
         chains.beta_scale[blocks[0], :, np.argmax(lanes[0] == CHAIN_OF_LANE)],
     )

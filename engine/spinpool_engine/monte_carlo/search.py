@@ -5,7 +5,6 @@ basin that they would seldom find again, and the diagnostics would then see noth
 """
 
 import itertools
-from collections.abc import Generator, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +22,7 @@ from spinpool_engine.monte_carlo.ensemble import Ensemble, VectorEnsemble, wirin
 from spinpool_engine.monte_carlo.moves import Findings, Group
 from spinpool_engine.monte_carlo.partners import Partners, find_partners
 from spinpool_engine.monte_carlo.scouts import Guides, guides_of, lead_guides
+from spinpool_engine.slices import Slices
 from spinpool_engine.task import Task
 
 _SCOUTS_FOR_A_BOUND = 10
@@ -51,14 +51,14 @@ class _RowSearch:
     def _key(self) -> np.uint64:
         return np.uint64(self._source.random_raw())
 
-    def scouts(self, count: int) -> Generator[None, None, list[np.ndarray]]:
+    def scouts(self, count: int) -> Slices[list[np.ndarray]]:
         found, key = np.empty((min(count, self.room), len(self.land.h)), np.int8), self._key()
         for first in range(0, len(found), 2):
             scout(self.land, key, first, found[first : first + 2])
             yield
         return list(found)
 
-    def basins(self, states: list[np.ndarray]) -> Generator[None, None, list[Basin]]:
+    def basins(self, states: list[np.ndarray]) -> Slices[list[Basin]]:
         found = []
         for spins in states:
             found.append(Basin.around(self.land, spins))
@@ -67,7 +67,7 @@ class _RowSearch:
 
     def walk(
         self, starts: list[tuple[np.ndarray, float]], work: int
-    ) -> Generator[None, None, tuple[list[Kicks], list[np.ndarray]]]:
+    ) -> Slices[tuple[list[Kicks], list[np.ndarray]]]:
         """From each state at its temperature. Returns the kicks, and where the walks ended."""
         kicks, ends = [], []
         for (spins, heat), patience, roams in zip(
@@ -88,7 +88,7 @@ class _RowSearch:
             yield
         return kicks, ends
 
-    def wells(self, base: Basin, manner: Manner, work: int) -> Generator[None, None, list[Pair]]:
+    def wells(self, base: Basin, manner: Manner, work: int) -> Slices[list[Pair]]:
         """The basins that one kick from `base` leads to, the farthest first."""
         budget = max(work // 8, min((64 if manner.grows else 8) * len(self.land.J), _MOST_WORK // 8))
         found = find_wells(self.land, state_of(self.land, base.signs), self._key(), manner, budget)
@@ -116,7 +116,7 @@ class Search:
     def partners(self) -> Partners:
         return find_partners(self._task, wiring_of(self._task.graph).order)
 
-    def lower_bounds(self) -> Generator[None, None, Floats]:
+    def lower_bounds(self) -> Slices[Floats]:
         """Of each row's ln Z."""
         bounds, number = np.empty(self._task.rows), next(self._numbers)
         for row in range(self._task.rows):
@@ -133,11 +133,11 @@ class Search:
             <= MAX_CHAIN_BYTES
         )
 
-    def assist(self, ensemble: VectorEnsemble, rows: Indices, sweeps: int) -> Iterator[None]:
+    def assist(self, ensemble: VectorEnsemble, rows: Indices, sweeps: int) -> Slices[None]:
         """Find moves for some rows' next round, with work in proportion to its `sweeps`."""
         number = next(self._numbers)
         chains, temperatures = ensemble.effort.chains, ensemble.chains.spins.shape[1]
-        updates = sweeps * chains * temperatures * (len(ensemble.wiring.neighbours) + 8 * self._task.size)
+        updates = sweeps * chains * temperatures * ensemble.search_work
         work = max(updates // _UPDATES_PER_VISIT, _LEAST_WORK // len(rows))
         for row in rows.tolist():
             search = _RowSearch(self._task, row, number)
@@ -145,10 +145,10 @@ class Search:
                 row, search, guides_of(ensemble, row), min(work, _MOST_WORK // self._task.rows)
             )
             lead_guides(ensemble, row, [basin.signs for basin in self._deepest[row]])
-        ensemble.offer(moves.pack(self._task.keys, self.partners.parents, self._groups))
+        ensemble.moves = moves.pack(self._task.keys, self.partners.parents, self._groups)
         ensemble.watch(self.partners.table)  # a move that turns many spins together makes each look lively
 
-    def _explore(self, row: int, search: _RowSearch, guides: Guides, work: int) -> Iterator[None]:
+    def _explore(self, row: int, search: _RowSearch, guides: Guides, work: int) -> Slices[None]:
         ladders, beta_scale = guides.spins[: search.room], guides.beta_scale
         starts = [*ladders[:, -1], *(yield from search.scouts(FIRST_SCOUTS))]
         # Each temperature of a ladder needs moves that suit its own states.

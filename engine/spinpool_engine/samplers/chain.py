@@ -1,21 +1,47 @@
 """Exact draws and ln Z on disjoint paths."""
 
 import math
-from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spinpool_engine.analysis.paths import Paths, find_paths
-from spinpool_engine.kernels.path import WIDTH, draw_chains
-from spinpool_engine.run import Draws, Run, spans
+from spinpool.model.errors import InvalidRequest
+from spinpool_engine.analysis.graph import Graph
+from spinpool_engine.analysis.paths import Obstacle, Paths, find_paths
+from spinpool_engine.run import Draws, Run
+from spinpool_engine.samplers.spec import Sampler, check_resolution
+from spinpool_engine.slices import Slices, spans
+
+if TYPE_CHECKING:
+    from spinpool_engine.plan import Plan
+    from spinpool_engine.task import Task
 
 _SPINS_PER_SLICE = 2**23
 
 
+def _paths(plan: "Plan", graph: Graph) -> Paths:
+    if isinstance(found := find_paths(graph), Obstacle):
+        cause = f"`chain` needs disjoint paths, but {found.describe(plan.variables)}; use `exact` or `auto`"
+        raise InvalidRequest(cause, field=plan.graph_field)
+    return found
+
+
+def _check(plan: "Plan") -> None:
+    if graph := plan.small_graph:
+        _paths(plan, graph)
+    if plan.problem.vartype == "BINARY":  # whose couplings become part of the spins' fields
+        check_resolution(plan)
+
+
+def suits(task: "Task") -> bool:
+    return not task.plan.wants_marginals and isinstance(find_paths(task.graph), Paths)
+
+
 class ChainRun(Run):
-    def slices(self) -> Iterator[None]:
-        task, paths = self.task, find_paths(self.task.graph)
-        assert isinstance(paths, Paths)
+    def slices(self) -> Slices[None]:
+        from spinpool_engine.kernels.path import WIDTH, draw_chains
+
+        task, paths = self.task, _paths(self.task.plan, self.task.graph)
         self.bits = np.empty((task.rows, task.reads, task.size), np.int8)
         self.log_z = np.empty(task.rows)
 
@@ -31,3 +57,8 @@ class ChainRun(Run):
 
     def draws(self) -> Draws:
         return Draws(self.bits, self.log_z)
+
+
+SAMPLER = Sampler(
+    "chain", "exact", "Exact draws and ln Z on disjoint paths, in any numbering.", ChainRun, check=_check
+)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
-from spinpool.model.errors import InvalidRequest
+from spinpool.model.errors import InvalidRequest, PoolError
 from spinpool.model.limits import MAX_WAIT_SECONDS
 from spinpool.model.result import Result
 from spinpool.wire.jobs import JobInfo, JobReply
@@ -52,6 +52,8 @@ async def submit_job(request: Request) -> Response:
     async with service.bodies.read(request, user) as body:
         compact = request.headers.get("content-type", "").startswith(MSGPACK)
         record = await service.admission.admit(user, key, body, compact, wait)
+    if record.info.error and isinstance(error := PoolError.from_details(record.info.error), InvalidRequest):
+        raise error  # found by the worker, such as a graph that is too wide for `exact`
     return await job_reply(request, user, record, open_status=202)
 
 

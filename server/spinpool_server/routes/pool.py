@@ -3,9 +3,10 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
-from spinpool.wire.jobs import SamplerInfo
+from spinpool.model.result import SamplerInfo
 from spinpool.wire.status import PoolStatus, QueueInfo
-from spinpool_engine.samplers.table import CPU, QPU, SAMPLERS
+from spinpool_engine.samplers.spec import CPU, QPU
+from spinpool_engine.samplers.table import SAMPLERS
 from spinpool_server import openapi
 from spinpool_server.service import User, service_of
 

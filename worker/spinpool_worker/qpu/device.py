@@ -3,7 +3,6 @@
 import logging
 import math
 import time
-from collections.abc import Generator
 from contextlib import suppress
 from typing import Any
 
@@ -16,7 +15,8 @@ from dwave.system import DWaveSampler
 
 from spinpool.model.errors import JobFailed, PoolError
 from spinpool.wire.solver_names import SOFTWARE_PREFIX
-from spinpool_engine.samplers.qpu import DeviceDescription, DeviceTiming
+from spinpool_engine.samplers.qpu.cost import DeviceDescription, DeviceTiming
+from spinpool_engine.slices import Slices
 
 BAD_TOKEN = "D-Wave refused the QPU worker's token; the pool's admin must renew it"
 OFFLINE = "the QPU is offline; submit the job again once D-Wave has it back"
@@ -119,7 +119,7 @@ class Device:
     def check_schedule(self, schedule: list[list[float]]) -> None:
         self._sampler.validate_anneal_schedule(schedule)
 
-    def submit(self, bqm: dimod.BQM, **parameters: Any) -> Generator[None, None, tuple[str, dimod.SampleSet]]:
+    def submit(self, bqm: dimod.BQM, **parameters: Any) -> Slices[tuple[str, dimod.SampleSet]]:
         """Until D-Wave has given the problem an id."""
         pending = self._sampler.sample(bqm, answer_mode="raw", **{"auto_scale": False} | parameters)
         while True:
@@ -135,7 +135,7 @@ class Device:
             (found.id for found in self._problems.list_problems(label=label) if found.label == label), None
         )
 
-    def fetch(self, problem_id: str) -> Generator[None, None, dict[str, Any]]:
+    def fetch(self, problem_id: str) -> Slices[dict[str, Any]]:
         """A problem's answer by id. Unlike `retrieve_answer`, this works after the graph has changed."""
         while (status := self._problems.get_problem_status(problem_id).status.value) != "COMPLETED":
             if status in ("FAILED", "CANCELLED"):

@@ -1,13 +1,13 @@
 """A problem that its sender has embedded already goes to the device as it is."""
 
 import secrets
-from collections.abc import Iterator
 
 import dimod
 
 from spinpool.model.errors import InvalidRequest, JobFailed
-from spinpool_engine.options import QpuOptions
 from spinpool_engine.run import Draws, Run
+from spinpool_engine.samplers.qpu import QpuOptions
+from spinpool_engine.slices import Slices
 from spinpool_engine.task import Task
 from spinpool_worker.qpu import device
 from spinpool_worker.qpu.submissions import GraphChanged, Order, obtain
@@ -39,7 +39,7 @@ class NativeRun(Run):
             raise InvalidRequest(f"has a qubit or a coupler that {solver.name} lacks", field=_FIELD)
         return bqm
 
-    def slices(self) -> Iterator[None]:
+    def slices(self) -> Slices[None]:
         parameters = self._native.parameters | {"num_reads": self.task.reads}
         try:
             seconds = self._device.seconds_for(self.task.size, parameters)

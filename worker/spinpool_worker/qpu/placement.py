@@ -18,7 +18,7 @@ import numpy as np
 from spinpool_engine.analysis.chimera import find_chimera
 from spinpool_engine.analysis.graph import Graph
 from spinpool_engine.analysis.paths import Paths, find_paths
-from spinpool_engine.samplers.qpu import MOST_TILES
+from spinpool_engine.samplers.qpu.cost import MOST_TILES
 
 Tile = list[list[int]]  # each variable's chain of qubits
 

@@ -3,7 +3,7 @@
 import json
 import math
 import secrets
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
@@ -12,14 +12,21 @@ import numpy as np
 
 from spinpool.model.arrays import Indices
 from spinpool.model.errors import InvalidRequest, JobFailed
-from spinpool_engine.options import QpuOptions
-from spinpool_engine.run import Draws, Run, spans
+from spinpool_engine.run import Draws, Run
+from spinpool_engine.samplers.qpu import QpuOptions
+from spinpool_engine.slices import Slices, spans
 from spinpool_engine.task import Task
 from spinpool_worker.qpu import device, tiles
+from spinpool_worker.qpu.native import NativeRun
 from spinpool_worker.qpu.submissions import GraphChanged, Order, obtain
 from spinpool_worker.qpu.temperature import effective_beta, programmed
 
 _SAFE_SHARE = 0.9  # of the longest run allowed, since its length is only estimated
+
+
+def start(task: Task) -> Run:
+    assert isinstance(task.plan.options, QpuOptions)
+    return NativeRun(task) if task.plan.options.native else QpuRun(task)
 
 
 class QpuRun(Run):
@@ -53,7 +60,7 @@ class QpuRun(Run):
         fit = (_SAFE_SHARE * properties["problem_run_duration_range"][1] - estimate(num_reads=1)) // each + 1
         return max(int(min(fit, properties["num_reads_range"][1])), 1)
 
-    def _choose_layout(self) -> Generator[None, None, str]:
+    def _choose_layout(self) -> Slices[str]:
         found = yield from tiles.stored_tiles(self._device, self.task.graph, self._journal)
         pinned = self._options.tile
         if pinned is not None and pinned >= len(found):
@@ -102,7 +109,7 @@ class QpuRun(Run):
                     for low, high in spans(stop - start, layout["reads"]):
                         yield range(entry + first, entry + end), gauge, slice(start + low, start + high)
 
-    def _sample(self, layout: dict[str, Any]) -> Iterator[None]:
+    def _sample(self, layout: dict[str, Any]) -> Slices[None]:
         parts, qubits_before = (
             list(self._parts(layout)),
             np.cumsum([sum(map(len, tile)) for tile in layout["tiles"]]),
@@ -138,7 +145,7 @@ class QpuRun(Run):
             "longest_chain": max(len(chain) for chains in layout["tiles"] for chain in chains),
         }
 
-    def slices(self) -> Iterator[None]:
+    def slices(self) -> Slices[None]:
         if not self.task.size:
             return
         # The layout is noted, so that a worker that takes the job over reads the answers as they were asked.

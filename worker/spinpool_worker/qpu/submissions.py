@@ -1,7 +1,7 @@
 """Gets one answer from D-Wave and pays for it once, whatever dies on the way."""
 
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from requests import RequestException
 
 from spinpool.model.arrays import Spins
 from spinpool.model.errors import InvalidRequest, JobFailed
+from spinpool_engine.slices import Slices
 from spinpool_engine.task import Journal
 from spinpool_worker.qpu.device import BAD_TOKEN, OFFLINE, Device
 
@@ -38,7 +39,7 @@ def _from_sampleset(device: Device, answer: dimod.SampleSet) -> Answer:
     return spins, answer.info["timing"]
 
 
-def _try_once(device: Device, journal: Journal, order: Order) -> Generator[None, None, Answer]:
+def _try_once(device: Device, journal: Journal, order: Order) -> Slices[Answer]:
     label = order.label
     # The intent is noted first: if the id is then lost, the label still finds the problem.
     problem_id = journal.note(label) or (device.find(label) if journal.note(f"{label} sent") else None)
@@ -64,7 +65,7 @@ def _try_once(device: Device, journal: Journal, order: Order) -> Generator[None,
     return answer["solutions"], answer["timing"]
 
 
-def obtain(device: Device, journal: Journal, order: Order) -> Generator[None, None, Answer]:
+def obtain(device: Device, journal: Journal, order: Order) -> Slices[Answer]:
     failing_since, pause = None, 0.25
     while True:
         try:

@@ -50,8 +50,8 @@ def effective_beta(task: Task, bits: Spins) -> float | None:
     spins, J = 2.0 * bits[rows, reads] - 1, task.J[task.J_rows[rows]]
     fields = (
         task.h[task.h_rows[rows]]
-        + sum_into(J * spins[:, b], a, task.size)
-        + sum_into(J * spins[:, a], b, task.size)
+        + sum_into(J * spins[:, b], a[:, None], task.size)
+        + sum_into(J * spins[:, a], b[:, None], task.size)
     )
     if not (spins * fields > 0).any():  # no spin ever went against its field
         return None

@@ -5,7 +5,6 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Generator
 from contextlib import suppress
 from itertools import combinations, product
 
@@ -15,13 +14,14 @@ import numpy as np
 from spinpool.model.arrays import Floats, Spins
 from spinpool.model.errors import InvalidRequest, JobFailed
 from spinpool_engine.analysis.graph import Graph
+from spinpool_engine.slices import Slices
 from spinpool_engine.task import Journal
 from spinpool_worker.qpu.device import Device
 
 Chains = list[list[int]]
 
 
-def _search(device: Device, graph: Graph) -> Generator[None, None, str]:
+def _search(device: Device, graph: Graph) -> Slices[str]:
     chip = {name: device.properties[name] for name in ("qubits", "couplers", "topology")}
     with tempfile.TemporaryFile("w+") as asked, tempfile.TemporaryFile("w+") as found:
         json.dump(chip | {"size": graph.size, "edges": graph.edges.tolist()}, asked)
@@ -43,7 +43,7 @@ def _search(device: Device, graph: Graph) -> Generator[None, None, str]:
         return found.read()
 
 
-def stored_tiles(device: Device, graph: Graph, journal: Journal) -> Generator[None, None, list[Chains]]:
+def stored_tiles(device: Device, graph: Graph, journal: Journal) -> Slices[list[Chains]]:
     """Searched for once for each graph and working graph: another embedding would be another distribution."""
     digest = hashlib.sha256(f"{device.solver.name} {device.solver.graph_id} {graph.size} ".encode())
     digest.update(graph.edges.tobytes())

@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Iterator
-from functools import cached_property, partial
-from itertools import islice
+from functools import cached_property
 
 import numpy as np
 
 from spinpool_engine import threads
 from spinpool_engine.analysis.chimera import Chimera
-from spinpool_engine.analysis.elimination import find_buckets
-from spinpool_engine.analysis.exact_cost import entries_per_row, transfer_layout
+from spinpool_engine.analysis.exact_cost import ExactMethod, find_method
+from spinpool_engine.analysis.width import TooWide
 from spinpool_engine.kernels import transfer
 from spinpool_engine.kernels.elimination import solve_rows
-from spinpool_engine.run import Draws, Run, Span, aligned, spans
+from spinpool_engine.run import Draws, Run, aligned
+from spinpool_engine.samplers.exact import refusal
+from spinpool_engine.slices import LONG_STEPS, Slices, Span, spans
 from spinpool_engine.task import Task
 
 _ENTRIES_PER_SLICE = 2**22
@@ -24,11 +25,11 @@ _LARGEST_SHARED_JOB = 2**24  # entries; each thread has tables of its own
 class _Solver:
     """The tables of one thread, and how it fills the job's output with them."""
 
-    def __init__(self, task: Task, out: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]) -> None:
-        buckets = find_buckets(task.graph)
-        assert buckets is not None
-        self._task, self._out, self._buckets = task, out, buckets
-        self._chimera = None if task.plan.wants_marginals else transfer_layout(task.graph)
+    def __init__(
+        self, task: Task, method: ExactMethod, out: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+    ) -> None:
+        self._task, self._out, self._buckets = task, out, method.buckets
+        self._chimera = None if task.plan.wants_marginals else method.chimera
 
     @cached_property
     def _space(self) -> tuple[np.ndarray, np.ndarray]:
@@ -77,27 +78,25 @@ class ExactRun(Run):
         asked = task.rows * task.plan.wants_marginals
         self._moments = np.empty((asked, task.size)), np.empty((asked, len(task.graph.edges)))
 
-    def _pieces(self) -> Iterator[tuple[Span, Span]]:
+    def _pieces(self, per_row: int) -> Iterator[tuple[Span, Span]]:
         """A piece builds its rows' tables anew, so its reads are made to outweigh that."""
         task = self.task
-        per_row, per_read = entries_per_row(task.graph) or 1, _ENTRIES_PER_SPIN_DRAWN * task.size + 1
+        per_read = _ENTRIES_PER_SPIN_DRAWN * task.size + 1
         reads = min(task.reads, max(_ENTRIES_PER_SLICE, per_row) // per_read)
         for rows in spans(task.rows, _ENTRIES_PER_SLICE // (per_row + reads * per_read)):
             yield from ((rows, span) for span in spans(task.reads, reads))
 
-    def slices(self) -> Iterator[None]:
-        buckets = find_buckets(self.task.graph)
-        count = threads.count if buckets and buckets.entries <= _LARGEST_SHARED_JOB else 1
-        solvers = [_Solver(self.task, (self._bits, self._log_z, *self._moments)) for _ in range(count)]
-
-        def solve(batch: list[tuple[Span, Span]], thread: int) -> None:
-            solvers[thread].solve(*batch[thread])
-
-        pieces = self._pieces()
-        for index, batch in enumerate(iter(lambda: list(islice(pieces, count)), [])):
-            if index:
-                yield
-            threads.run_together(partial(solve, batch), len(batch))
+    def slices(self) -> Slices[None]:
+        if isinstance(method := (yield from find_method(self.task.graph)), TooWide):
+            raise refusal(self.task.plan, method)
+        if method.buckets.entries > _ENTRIES_PER_SLICE:  # a row's tables are built in one go
+            yield LONG_STEPS
+        count = self.task.threads if method.buckets.entries <= _LARGEST_SHARED_JOB else 1
+        solvers = [
+            _Solver(self.task, method, (self._bits, self._log_z, *self._moments)) for _ in range(count)
+        ]
+        pieces = self._pieces(method.entries_per_row or 1)
+        yield from threads.in_batches(lambda thread, piece: solvers[thread].solve(*piece), pieces, count)
 
     def draws(self) -> Draws:
         return Draws(

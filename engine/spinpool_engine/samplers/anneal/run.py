@@ -7,12 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from spinpool.model.arrays import Floats, Spins
-from spinpool_engine.kernels.energy import fill_energies
+from spinpool_engine.energies import energies_of
 from spinpool_engine.monte_carlo.effort import Effort
 from spinpool_engine.monte_carlo.ensemble import VectorEnsemble, Window
 from spinpool_engine.options import SweepOptions
 from spinpool_engine.run import Draws, Run
-from spinpool_engine.task import Task, sum_into
+from spinpool_engine.slices import Slices
+from spinpool_engine.task import Task, sum_at_ends
 
 DEFAULT_SWEEPS = 1000
 _FIRST_TIMED_SWEEPS = 16
@@ -28,7 +29,7 @@ def _small_term(terms: Floats, quantile: float) -> Floats:
 
 def _betas(task: Task) -> tuple[Floats, Floats, Floats]:
     """Where the most strongly coupled spin starts to freeze, where weak terms have, and a final quench."""
-    squares = sum(sum_into(task.J**2, ends, task.size) for ends in task.graph.edges.T)
+    squares = sum_at_ends(task.J**2, task.graph)
     strongest = np.sqrt(np.max(squares, axis=1, initial=0))[task.J_rows]
 
     def weak(quantile: float) -> Floats:
@@ -58,15 +59,16 @@ class AnnealRun(Run):
             yield from itertools.takewhile(lambda length: not longest or 2 * length <= longest, lengths)
         yield longest or DEFAULT_SWEEPS
 
-    def _keep_best(self, bits: Spins) -> None:
-        task, energies = self.task, np.empty(bits.shape[:2])
-        fill_energies(2 * bits - 1, task.h, task.h_rows, task.graph.edges, task.J, task.J_rows, energies)
+    def _keep_best(self, bits: Spins) -> Slices[None]:
+        task = self.task
+        terms = task.h, task.h_rows, task.graph.edges, task.J, task.J_rows
+        energies = yield from energies_of(2 * bits - 1, terms, task.threads)
         if self._best:
             was_better = self._best[1] < energies
             bits[was_better], energies[was_better] = (kept[was_better] for kept in self._best)
         self._best = bits, energies
 
-    def slices(self) -> Iterator[None]:
+    def slices(self) -> Slices[None]:
         hot, cold, frozen = _betas(self.task)
         coldest = frozen.max()
         self.task = replace(self.task, beta=coldest).with_clipped_fields()
@@ -74,7 +76,7 @@ class AnnealRun(Run):
         ensemble = VectorEnsemble(self.task, Effort(self.task.reads), largest_sum=1e8)
         if self._options.initial_states is not None:
             ensemble.start_from_given_states()
-            self._keep_best(ensemble.reads())
+            yield from self._keep_best(ensemble.reads())
             hot = np.sqrt(hot * cold)  # hot enough to move, but not to forget the start
 
         beta_scale, cooling = ensemble.chains.beta_scale[:, 0], ensemble.chains.cooling
@@ -85,7 +87,7 @@ class AnnealRun(Run):
             yield from ensemble.run(Window(length - quench))
             beta_scale[...], cooling[...] = ensemble.by_lane(frozen / coldest), 1
             yield from ensemble.run(Window(quench))
-            self._keep_best(ensemble.reads())
+            yield from self._keep_best(ensemble.reads())
             self._sweeps = length
         self._is_complete = True
 

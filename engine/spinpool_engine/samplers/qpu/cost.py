@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from spinpool_engine.options import QpuOptions
 from spinpool_engine.plan import Plan
+from spinpool_engine.samplers.qpu import QpuOptions
 
 _USED_SHARE = 0.5  # of the chip, by the tiles of a graph that needs no chains
 MOST_TILES = 256
@@ -43,7 +43,7 @@ def _annealing_time(options: QpuOptions, usual: float) -> float:
 
 def likely_qpu_seconds(plan: Plan, timing: DeviceTiming) -> float:
     """What is reserved at admission. The worker corrects it from its embedding, before it spends any."""
-    options, size, rows = plan.options, max(plan.graph.size, 1), plan.problem.num_rows
+    options, size, rows = plan.options, max(plan.problem.num_variables, 1), plan.problem.num_rows
     assert isinstance(options, QpuOptions)
     fitting = (
         1 if options.tile is not None else min(int(_USED_SHARE * timing.qubits_in_all / size), MOST_TILES)

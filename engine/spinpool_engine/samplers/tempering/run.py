@@ -1,7 +1,6 @@
 """Parallel tempering from infinite temperature down, which also gives ln Z."""
 
 import math
-from collections.abc import Generator, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,9 +8,11 @@ import numpy as np
 from spinpool.model.arrays import Floats
 from spinpool_engine.monte_carlo.effort import MAX_CHAIN_BYTES
 from spinpool_engine.monte_carlo.ensemble import Ensemble, VectorEnsemble
-from spinpool_engine.monte_carlo.ladder import fill_gaps, find_ladders
 from spinpool_engine.monte_carlo.rounds import MonteCarloRun
 from spinpool_engine.run import Draws
+from spinpool_engine.samplers.tempering import METHOD
+from spinpool_engine.samplers.tempering.ladder import fill_gaps, find_ladders
+from spinpool_engine.slices import Slices
 
 # Swaps can make the coldest chain look lively while the states that it is handed never change valley.
 # So most of its states must also have come all the way down within the round.
@@ -39,19 +40,19 @@ def _bridge(energies: Floats, ladders: Floats) -> tuple[Floats, Floats]:
 
 
 class TemperingRun(MonteCarloRun):
-    name, advice = "tempering", "Lower beta, use `anneal` if low energies will do"
+    method = METHOD
     _estimate: tuple[Floats, Floats] | None = None
     _is_too_low = False
 
-    def make_ensemble(self) -> Generator[None, None, Ensemble]:
+    def make_ensemble(self) -> Slices[Ensemble]:
         self._ladders = yield from find_ladders(self.task)
         count = len(self._ladders)
         ensemble = VectorEnsemble(self.task, self.effort, temperatures=count, snapshots=self.window.snapshots)
-        ensemble.chains.beta_scale[...] = ensemble.by_lane(self._ladders.T).transpose(0, 2, 1)
+        ensemble.set_ladders(self._ladders)
         self._bounds = yield from self.search.lower_bounds()
         return ensemble
 
-    def prepare_round(self, ensemble: Ensemble, is_assisted: bool) -> Iterator[None]:
+    def prepare_round(self, ensemble: Ensemble, is_assisted: bool) -> Slices[None]:
         assert isinstance(ensemble, VectorEnsemble)
         if ensemble.sweeps >= _SWEEPS_TO_JUDGE_A_LADDER:
             room = (
@@ -67,7 +68,7 @@ class TemperingRun(MonteCarloRun):
         if is_assisted:
             self._bounds = np.maximum(self._bounds, (yield from self.search.lower_bounds()))
 
-    def run_round(self, ensemble: Ensemble) -> Generator[None, None, dict[str, Any]]:
+    def run_round(self, ensemble: Ensemble) -> Slices[dict[str, Any]]:
         ensemble.chains.spins[:, :, -1] = 0
         verdict = yield from super().run_round(ensemble)
         blocks, lanes = ensemble.places(self.effort.chains)

@@ -5,7 +5,6 @@ population's weights keep a set effective size, which is what makes about a thir
 Resampling keeps trapped chains from asking for steps that equilibrium does not need.
 """
 
-from collections.abc import Generator
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +15,7 @@ from spinpool_engine.kernels.block import LANES
 from spinpool_engine.kernels.cooling import choose_steps, resample
 from spinpool_engine.monte_carlo.effort import DIAGNOSTIC_CHAINS, Effort
 from spinpool_engine.monte_carlo.ensemble import VectorEnsemble, Window
+from spinpool_engine.slices import Slices
 from spinpool_engine.task import Task
 
 MAX_TEMPERATURES = 256
@@ -30,7 +30,7 @@ def _interpolate(ladders: Floats, at: Floats) -> Floats:
     return below + (above - below) * (at % 1)
 
 
-def find_ladders(task: Task) -> Generator[None, None, Floats]:
+def find_ladders(task: Task) -> Slices[Floats]:
     """`[temperatures, rows]`, as fractions of beta from 0 to 1."""
     chains = max(DIAGNOSTIC_CHAINS, LANES // task.rows)
     pilot = VectorEnsemble(replace(task, keys=~task.keys), Effort(chains), snapshots=_STEP.snapshots)

@@ -1,15 +1,13 @@
 """z-basis measurements of `exp(-(V - Gamma sum_i sigma_x_i))`, for the emulator's transverse field."""
 
-from collections.abc import Generator
-
 import numpy as np
 
 from spinpool_engine.kernels.worldlines import Worldlines, run_worldlines
-from spinpool_engine.monte_carlo.effort import Effort, worldline_room
+from spinpool_engine.monte_carlo.effort import Effort
 from spinpool_engine.monte_carlo.ensemble import Ensemble, Window
 from spinpool_engine.monte_carlo.rounds import MonteCarloRun
-from spinpool_engine.options import EmulatorOptions
-from spinpool_engine.run import Span
+from spinpool_engine.samplers.emulator import PATH_INTEGRAL, EmulatorOptions, worldline_room
+from spinpool_engine.slices import Slices, Span
 from spinpool_engine.task import Task
 
 
@@ -27,15 +25,15 @@ class _WorldlineEnsemble(Ensemble):
 
 
 class PathIntegralRun(MonteCarloRun):
-    name, advice = "path-integral", "Lower beta"
+    method = PATH_INTEGRAL
 
     def __init__(self, task: Task) -> None:
         """Beta is already in the task's terms."""
         super().__init__(task)
         assert isinstance(self.options, EmulatorOptions)
         self._rate = self.options.transverse_rate(task.plan.request.beta)
-        self.task = task  # not with_clipped_fields: a strong field still leaves a transverse one its say
+        self.task = task  # not clipped: a strong field still leaves a transverse one its say
 
-    def make_ensemble(self) -> Generator[None, None, Ensemble]:
+    def make_ensemble(self) -> Slices[Ensemble]:
         yield from ()
         return _WorldlineEnsemble(self.task, self.effort, self.window.snapshots, self._rate)

@@ -1,6 +1,5 @@
 """A device that samples a warped version of the problem that it is given."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,11 +8,13 @@ import numpy as np
 from spinpool.model.arrays import Floats, Indices
 from spinpool.model.limits import MAX_VARIABLES
 from spinpool_engine.kernels.warp import add_from_neighbours, misread, normals
-from spinpool_engine.options import EmulatorOptions
 from spinpool_engine.run import Draws, Run
-from spinpool_engine.samplers.warps import Warp
+from spinpool_engine.samplers.auto import AutoRun
+from spinpool_engine.samplers.emulator import PATH_INTEGRAL, EmulatorOptions
+from spinpool_engine.samplers.emulator.path_integral import PathIntegralRun
+from spinpool_engine.samplers.emulator.warps import Warp
+from spinpool_engine.slices import Slices
 from spinpool_engine.task import Task
-from spinpool_engine.work import run_class
 
 # Every worker emulates this one device, so that a request and its seed fix the samples.
 _DEVICE = np.uint64(0x5917_9001_D3B1_CE01)
@@ -79,9 +80,10 @@ class EmulatorRun(Run):
         options = task.plan.options
         assert isinstance(options, EmulatorOptions)
         self._readout_noise, felt = options.readout_noise, warped(task, options.warp, options.drift)
-        self._inner = run_class(task.plan.engine, may_escalate=True)(felt)
+        is_quantum = options.transverse_rate(task.beta) > 0
+        self._inner = PathIntegralRun(felt) if is_quantum else AutoRun(felt, options.engine == "auto")
 
-    def slices(self) -> Iterator[None]:
+    def slices(self) -> Slices[None]:
         return self._inner.slices()
 
     def can_stop_early(self) -> bool:
@@ -93,5 +95,7 @@ class EmulatorRun(Run):
         if self._readout_noise:
             misread(inner.bits, self.task.keys ^ _READOUT, self._readout_noise)
         return Draws(
-            inner.bits, diagnostics=inner.diagnostics | {"engine": inner.sampler or self.task.plan.engine}
+            inner.bits,
+            diagnostics=inner.diagnostics
+            | {"engine": inner.sampler.name if inner.sampler else PATH_INTEGRAL.name},
         )

@@ -6,7 +6,6 @@ numbers from the 31-bit seeds of `neal.SimulatedAnnealingSampler` are nearly 0, 
 """
 
 import itertools
-from collections.abc import Generator
 
 import numpy as np
 from dwave.samplers.sa.simulated_annealing import simulated_annealing
@@ -14,9 +13,10 @@ from dwave.samplers.sa.simulated_annealing import simulated_annealing
 from spinpool_engine.kernels.block import LANES
 from spinpool_engine.kernels.chains import note_snapshot, run_moves
 from spinpool_engine.monte_carlo.effort import Effort
-from spinpool_engine.monte_carlo.ensemble import Ensemble, VectorEnsemble, Window
+from spinpool_engine.monte_carlo.ensemble import Ensemble, VectorEnsemble, Window, as_spins
 from spinpool_engine.monte_carlo.rounds import MonteCarloRun
-from spinpool_engine.run import Span
+from spinpool_engine.samplers.neal import METHOD
+from spinpool_engine.slices import Slices, Span
 from spinpool_engine.task import Task
 
 _UPDATES_PER_CALL, _LONGEST_CALL = 2**22, 32  # the second is in sweeps
@@ -47,7 +47,7 @@ class _NealEnsemble(VectorEnsemble):
                 if self.moves is not None:
                     space, span = self._workspace(thread), (done, done + stop - first)
                     run_moves(self.wiring, self._terms, space, self.chains, self.moves, block, span)
-                spins = np.ascontiguousarray((state.T & 2).view(np.int8) - 1)
+                spins = np.ascontiguousarray(as_spins(state.T))
                 for lanes in groups:
                     own, seed = slice(lanes[0], lanes[-1] + 1), self._seed(block, lanes[0], done)
                     energies[own] = self._sweep(rows[lanes[0]], spins[own], stop - first, seed)
@@ -71,8 +71,8 @@ class _NealEnsemble(VectorEnsemble):
 
 
 class NealRun(MonteCarloRun):
-    name, advice = "neal", "Use `auto`"
+    method = METHOD
 
-    def make_ensemble(self) -> Generator[None, None, Ensemble]:
+    def make_ensemble(self) -> Slices[Ensemble]:
         yield from ()
         return _NealEnsemble(self.task, self.effort, self.window.snapshots)
