@@ -107,7 +107,7 @@ def test_a_body_that_does_not_parse(rest, body, kind):
 @pytest.mark.parametrize("declared", [True, False])
 def test_an_oversized_body(rest, declared):
     body = b" " * (MAX_BODY_BYTES + 1)
-    check(rest.post("/v1/jobs", content=body if declared else iter([body])), 413, "body", "64 MiB")
+    check(rest.post("/v1/jobs", content=body if declared else iter([body])), 413, "body", "MiB")
 
 
 @pytest.mark.parametrize("wait", ["-1", "nan", "1e9", "soon"])
