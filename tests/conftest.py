@@ -1,26 +1,53 @@
 import os
+import sys
+from contextlib import ExitStack
+
+# Tests run side by side, so each keeps to one thread. numpy reads these on import.
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+# Or every process that a test starts would compile its imports anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import spinpool
+from tests.support import kernels
 from tests.support.pools import Parts, rest_client
+from tests.support.processes import fork_server
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
 
+_MOST_PROCESSES = 6
+
+
+def pytest_xdist_auto_num_workers(config):
+    """One more than there are cores, since tests wait on pools. Tests named by file run in this process."""
+    if all(".py" in argument for argument in config.args):
+        return 0
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores + 1, _MOST_PROCESSES)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_sessionstart(session):
+    for name in list(os.environ):  # keeps the tests away from any real pool, and from D-Wave's hosts
+        if name.startswith(("SPINPOOL_", "DWAVE_")):
+            del os.environ[name]
+    forks = ExitStack()
+    forks.enter_context(fork_server())
+    session.config.add_cleanup(forks.close)
+    if session.config.pluginmanager.has_plugin("dsession"):  # this process hands the tests out
+        kernels.compile_all()
+    return (yield)
+
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_environment(tmp_path_factory):
-    """Keep the tests away from any real pool, and from D-Wave's hosts."""
-    with pytest.MonkeyPatch.context() as patch:
-        for name in list(os.environ):
-            if name.startswith(("SPINPOOL_", "DWAVE_")):
-                patch.delenv(name)
-        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
-        yield
+def _own_state(tmp_path_factory):
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from tests.support.pools import environment_of, run_command
+from tests.support.processes import run_program
 
 LEAP, LEAP_TOKEN = "http://127.0.0.1:9/leap/", "leap-token"
 ENDPOINTS = ("endpoint", "metadata_api_endpoint", "leap_api_endpoint")
@@ -34,6 +35,8 @@ def resolve(tmp_path):
         (tmp_path / "config/dwave").mkdir(parents=True, exist_ok=True)
         (tmp_path / "config/dwave/dwave.conf").write_text(own_file)
         env = os.environ | {"XDG_CONFIG_HOME": str(tmp_path / "config")} | (env or {})
+        if not first:
+            return json.loads(run_program(PROGRAM, profile, cwd=tmp_path, env=env, check=True).stdout)
         command = ["sh", "-c", f'{first}\n"$@"', "sh", sys.executable, "-c", PROGRAM, profile]
         return json.loads(subprocess.check_output(command, cwd=tmp_path, env=env))
 

@@ -41,6 +41,7 @@ def test_there_is_no_default_secret(missing):
     assert missing in ran.stderr
 
 
+@pytest.mark.slow
 @needs_compose
 @pytest.mark.skipif(not shutil.which("redis-cli"), reason="needs redis-cli")
 def test_the_services_work_together_as_plain_processes(tmp_path):

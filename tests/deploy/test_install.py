@@ -9,9 +9,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("uv") and (ROOT / ".git").exists()), reason="needs uv and git"
-)
+CAN_INSTALL = shutil.which("uv") and shutil.which("git") and (ROOT / ".git").exists()
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CAN_INSTALL, reason="needs uv and git")]
 
 
 def run(*command, cwd):

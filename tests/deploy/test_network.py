@@ -80,6 +80,7 @@ def network():
         yield made
 
 
+@pytest.mark.slow
 def test_four_hosts_work_together_and_recover_from_partitions(network, tmp_path):
     network.start(
         "store",
@@ -95,7 +96,7 @@ def test_four_hosts_work_together_and_recover_from_partitions(network, tmp_path)
     )
     network.start("server", *SPINPOOL, "server"), network.start("first", *SPINPOOL, "worker")
     wait_until(lambda: network.ask("len(pool.status().workers)") == "1")
-    job = network.ask(f"pool.submit(**{lasting(4)}).id")
+    job = network.ask(f"pool.submit(**{lasting(15)}).id")
     wait_until(lambda: network.ask(f"pool.job({job!r}).status()") == "running")
 
     network.cut("first")

@@ -74,6 +74,7 @@ def test_threads_and_slices_do_not_change_the_samples(sampler, monkeypatch):
     assert alone.diagnostics == shared.diagnostics
 
 
+@pytest.mark.slow  # it compiles twice more
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="names x86 processors")
 def test_the_instruction_set_does_not_change_the_samples():
     program = """

@@ -4,10 +4,9 @@ Each case is a program of its own, since a child must be free to exit as program
 """
 
 import os
-import subprocess
-import sys
 
 from tests.support.pools import environment_of
+from tests.support.processes import run_program
 
 PRELUDE = """
 import asyncio, gc, multiprocessing, os, sys, threading
@@ -31,8 +30,7 @@ def offset_of(result):
 
 
 def run(pool, program):
-    command = [sys.executable, "-c", PRELUDE + program]
-    ran = subprocess.run(command, env=os.environ | environment_of(pool), capture_output=True, text=True)
+    ran = run_program(PRELUDE + program, env=os.environ | environment_of(pool))
     assert ran.returncode == 0, ran.stderr
 
 

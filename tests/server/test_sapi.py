@@ -3,8 +3,6 @@
 import base64
 import json
 import os
-import subprocess
-import sys
 import zlib
 from contextlib import contextmanager
 from unittest import mock
@@ -30,6 +28,7 @@ from spinpool_store.scripts import stored_error
 from tests.support.chip import BETA, lab, ocean_environment
 from tests.support.laws import law
 from tests.support.pools import Parts, environment_of, new_user, run_command, wait_until
+from tests.support.processes import run_program
 
 CHIMERA = "spinpool-software-chimera"
 
@@ -69,7 +68,8 @@ def fits(sampleset, bqm, beta):
     return exact.fits(sampleset.record.sample[:, columns], sampleset.record.num_occurrences)
 
 
-def test_the_printed_configuration_runs_a_program_and_the_dwave_command(user, tmp_path):
+def test_the_printed_configuration_runs_a_program_and_the_dwave_command(pool, tmp_path):
+    user = new_user(pool)
     (tmp_path / "dwave.conf").write_text(
         run_command("ocean-config", env=environment_of(user), check=True).stdout
     )
@@ -77,9 +77,7 @@ def test_the_printed_configuration_runs_a_program_and_the_dwave_command(user, tm
     env = os.environ | {"DWAVE_CONFIG_FILE": str(tmp_path / "dwave.conf"), "no_proxy": "*"}
 
     def run(program, *words):
-        return subprocess.run(
-            [sys.executable, "-c", program, *words], env=env, capture_output=True, text=True, check=True
-        ).stdout
+        return run_program(program, *words, env=env, check=True).stdout
 
     program = """
 import dimod

@@ -17,6 +17,7 @@ from tests.support.pools import (
     TOKEN,
     Parts,
     environment_of,
+    frozen,
     lasting,
     new_user,
     rest_client,
@@ -125,10 +126,12 @@ def test_a_taken_name_keeps_its_token(rest, pool):
 
 
 def test_cpu_quota_stops_a_running_job_fails_the_queue_and_renews(parts):
-    parts.start_worker()
+    worker = parts.start_worker()
     parts.client.sample(**lasting(0.01))
     with new_user(parts.client, cpu_seconds=0.4, period="day") as user:
-        for job in [user.submit(**lasting(600)) for _ in range(3)]:
+        with frozen(worker):  # or the first could use the quota up before the last is accepted
+            jobs = [user.submit(**lasting(600)) for _ in range(3)]
+        for job in jobs:
             with pytest.raises(spinpool.QuotaExceeded, match="CPU"):
                 job.result(60)
         assert 0.4 <= wait_until(lambda: user.usage().total.cpu_seconds) < 1.5

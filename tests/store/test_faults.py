@@ -1,14 +1,15 @@
 """Accepted jobs survive the death of any part, and are billed once."""
 
 import signal
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from subprocess import TimeoutExpired
 
 import numpy as np
 import pytest
 
 import spinpool
+from spinpool_store.connection import LEASE_SECONDS
 from spinpool_store.leases import LeaseStore, Outcome
 from tests.support.crashes import crash_run
 from tests.support.pools import CHAIN, Parts, lasting, run_command, wait_until
@@ -28,23 +29,31 @@ def expire_leases(parts, store):
     store.reap()
 
 
-def test_a_killed_workers_job_runs_again_with_the_same_samples(parts):
-    worker = parts.start_worker()
-    job = parts.client.submit(**lasting(2))
-    parts.wait_for(job, "running")
-    parts.kill(worker)
-    parts.start_worker()
-    assert np.array_equal(job.result(60).samples, engine.sample(**lasting(2)).samples)
-    assert (parts.client.jobs()[0].attempts, parts.billed_jobs()) == (2, 1)
+def wait_for_a_reaping_after(parts, moment):
+    wait_until(lambda: float(parts.redis.get("spinpool:reaped") or 0) > moment)
+
+
+def test_a_killed_workers_job_runs_again_with_the_same_samples():
+    with Parts(lease_seconds=2) as parts:
+        worker = parts.start_held_worker()
+        job = parts.client.submit(**CHAIN, sampler="gibbs")
+        parts.wait_for(job, "running")
+        parts.kill(worker)
+        parts.start_worker()
+        result = job.result()
+        assert np.array_equal(
+            result.samples, engine.sample(**CHAIN, sampler="gibbs", seed=result.seed).samples
+        )
+        assert (parts.client.jobs()[0].attempts, parts.billed_jobs()) == (2, 1)
 
 
 def test_a_job_that_outlasts_its_lease_runs_once_beside_an_idle_worker(parts):
-    parts.start_worker(), parts.start_worker()
-    done = parts.client.submit(**CHAIN)
-    parts.wait_for(done, "done")
-    long = parts.client.submit(**lasting(600))
-    parts.wait_for(long, "running")
-    time.sleep(9)
+    parts.start_held_worker(), parts.start_held_worker()
+    parts.release()
+    parts.client.submit(**CHAIN).result()
+    parts.hold()
+    parts.wait_for(long := parts.client.submit(**CHAIN), "running")
+    wait_for_a_reaping_after(parts, parts.redis.zscore("spinpool:leases", long.id))
     assert [(job.status, job.attempts) for job in parts.client.jobs()] == [("running", 1), ("done", 1)]
 
 
@@ -63,23 +72,25 @@ def test_queued_jobs_and_results_survive_killing_everything(parts):
 
 @pytest.mark.parametrize("victim", ["server", "store"])
 def test_a_blocking_call_rides_out_a_restart(parts, victim):
-    parts.start_worker()
+    parts.start_held_worker()
     with ThreadPoolExecutor(1) as threads:
-        call = threads.submit(parts.client.sample, **lasting(1))
+        call = threads.submit(parts.client.sample, **CHAIN)
         wait_until(parts.client.jobs)
         parts.kill(getattr(parts, victim))
-        time.sleep(3)
+        parts.release()
+        time.sleep(3)  # an outage that takes several retries
         getattr(parts, f"start_{victim}")()
         assert call.result(timeout=60).samples.shape == (100, 3)
     assert (len(parts.client.jobs()), parts.billed_jobs()) == (1, 1)
 
 
 def test_a_blocking_call_runs_again_if_its_result_expires_in_an_outage(parts):
-    parts.start_worker()
+    parts.start_held_worker()
     with ThreadPoolExecutor(1) as threads:
-        call = threads.submit(parts.client.sample, **lasting(2), keep_seconds=1)
+        call = threads.submit(parts.client.sample, **CHAIN, keep_seconds=1)
         wait_until(parts.client.jobs)
         parts.kill(parts.server)
+        parts.release()
         wait_until(parts.billed_jobs)
         time.sleep(1)
         parts.start_server()
@@ -120,7 +131,7 @@ def test_a_job_that_keeps_killing_workers_fails(parts):
         assert store.claim().id == job.id
         expire_leases(parts, store)
     with pytest.raises(spinpool.JobFailed, match=r"died.* 4 times.*GB of memory") as failure:
-        job.result(10)
+        job.result(60)
     assert failure.value.job_id == job.id
 
 
@@ -134,32 +145,25 @@ def test_a_paused_job_is_not_blamed_for_its_workers_deaths(parts):
 
 
 def test_a_hung_job_fails_and_its_worker_exits():
-    program = """
-import time
-from spinpool.cli import main as cli
-from spinpool_store import rq_worker
-from spinpool_engine.samplers.chain import ChainRun
-rq_worker.HUNG_SECONDS, ChainRun.slices = 1, lambda self: time.sleep(600)
-cli.main()
-"""
     with Parts(job_timeout_seconds=1) as parts:
-        worker = parts.start([sys.executable, "-c", program, "worker"])
-        wait_until(lambda: parts.client.status().workers)
+        worker = parts.start_held_worker(slice_seconds=600)
         with pytest.raises(spinpool.JobFailed, match="hung"):
             parts.client.sample(**CHAIN, timeout=60)
-        assert worker.wait(20) == 1
+        assert worker.wait(60) == 1
 
 
+@pytest.mark.slow
 def test_a_long_outage_of_redis_does_not_restart_a_running_job(parts):
-    parts.start_worker()
-    parts.wait_for(parts.client.submit(**lasting(600)), "running")
+    parts.start_held_worker()
+    parts.wait_for(parts.client.submit(**CHAIN), "running")
     parts.kill(parts.store)
-    time.sleep(7)
+    time.sleep(LEASE_SECONDS + 1)
     parts.start_store()
-    time.sleep(3)
+    wait_for_a_reaping_after(parts, time.time() + 1)
     assert [(job.status, job.attempts) for job in parts.client.jobs()] == [("running", 1)]
 
 
+@pytest.mark.slow
 def test_a_short_crash_run_loses_nothing():
     report = crash_run(jobs=600, kills=6, seed=0)
     assert (report.lost, report.wrong, report.billed) == (0, 0, report.jobs)
@@ -172,12 +176,16 @@ def test_a_worker_of_another_class_never_gets_the_job(parts):
     assert LeaseStore(parts.redis_url, "other", "qpu", ["qpu"]).claim() is None
 
 
-@pytest.mark.parametrize(("drain", "work", "status", "attempts"), [(60, 1, "done", 1), (0, 600, "queued", 0)])
-def test_a_stopping_worker_finishes_its_job_or_hands_it_back(drain, work, status, attempts):
+@pytest.mark.parametrize(("drain", "status", "attempts"), [(600, "done", 1), (0, "queued", 0)])
+def test_a_stopping_worker_finishes_its_job_or_hands_it_back(drain, status, attempts):
     with Parts(drain_seconds=drain) as parts:
-        worker = parts.start_worker()
-        parts.wait_for(parts.client.submit(**lasting(work)), "running")
+        worker = parts.start_held_worker()
+        parts.wait_for(parts.client.submit(**CHAIN), "running")
         worker.send_signal(signal.SIGTERM)
+        if drain:
+            with pytest.raises(TimeoutExpired):
+                worker.wait(0.3)
+            parts.release()
         assert worker.wait(60) == 0
         assert [(job.status, job.attempts) for job in parts.client.jobs()] == [(status, attempts)]
 

@@ -17,7 +17,8 @@ def job_keys(parts):
 def test_a_finished_job_leaves_nothing_behind_in_the_end(parts):
     parts.start_worker()
     for _ in range(20):
-        parts.client.sample(**CHAIN, keep_seconds=1)
+        parts.client.submit(**CHAIN, keep_seconds=1)
+    wait_until(lambda: parts.billed_jobs() == 20)
     assert not parts.redis.keys("spinpool:payload:*") + parts.redis.keys("rq:job:*")
     wait_until(lambda: not parts.redis.keys("spinpool:result:*"))
     assert len(job_keys(parts)) == 20
@@ -66,7 +67,7 @@ def test_when_redis_is_out_of_memory_new_work_is_refused_and_old_work_ends(parts
     done = parts.client.submit(**CHAIN)
     before = done.result()
     parts.kill(worker)
-    queued, unwanted = parts.client.submit(**lasting(1)), parts.client.submit(**CHAIN)
+    queued, unwanted = parts.client.submit(**lasting(0.2)), parts.client.submit(**CHAIN)
     parts.redis.config_set("maxmemory", 1)
     reply = parts.rest.post("/v1/jobs", json={"problem": CHAIN})
     assert (reply.status_code, reply.json()["type"]) == (503, "urn:spinpool:store-full")
@@ -101,10 +102,13 @@ def test_when_redis_cannot_write_results_stay_readable_and_the_pool_recovers(par
 
 
 def test_a_backup_restores_users_ledger_results_and_open_jobs(parts, tmp_path):
-    worker, file = parts.start_worker(), tmp_path / "pool.backup"
+    worker, file = parts.start_held_worker(), tmp_path / "pool.backup"
+    parts.release()
     with new_user(parts.client, cpu_seconds=500) as user, Parts() as new:
         done = user.submit(**CHAIN, label="kept")
-        before, running = done.result(), user.submit(**lasting(1))
+        before = done.result()
+        parts.hold()
+        running = user.submit(**CHAIN)
         parts.wait_for(running, "running")
         parts.kill(worker)
         queued, usage = user.submit(**CHAIN), user.usage()

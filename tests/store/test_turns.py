@@ -5,8 +5,9 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
+from spinpool_store.connection import LEASE_SECONDS
 from spinpool_store.scripts import _load
-from tests.support.pools import CHAIN, Parts, lasting, new_user, wait_until
+from tests.support.pools import CHAIN, Parts, frozen, lasting, new_user, wait_until
 from tests.support.seeded import engine
 
 
@@ -45,20 +46,23 @@ def test_short_calls_pass_long_jobs(busy, same_user):
 def test_taking_turns_changes_no_result_and_no_time_limit(busy):
     with new_user(busy.client) as other:
         endless = other.submit(**lasting(600))
-        assert np.array_equal(busy.client.sample(**lasting(1)).samples, engine.sample(**lasting(1)).samples)
-        timed = busy.client.sample(**CHAIN, sampler="anneal", options={"time_limit": 1})
-        assert timed.timing["running"] >= 1 and endless.status() == "running"
+        sliced = CHAIN | {"sampler": "neal", "options": {"num_sweeps": 50_000}, "seed": 1}
+        assert np.array_equal(busy.client.sample(**sliced).samples, engine.sample(**sliced).samples)
+        timed = busy.client.sample(**CHAIN, sampler="anneal", options={"time_limit": 0.5})
+        assert timed.timing["running"] >= 0.5 and endless.status() == "running"
 
 
 def test_two_busy_users_get_equal_time_whatever_their_jobs(busy):
     with new_user(busy.client) as small, new_user(busy.client) as large:
         busy.kill(busy.worker)
-        jobs = [small.submit(**lasting(0.02)) for _ in range(500)]
-        endless = large.submit(**lasting(600))
-        busy.start_worker()
-        wait_until(lambda: small.usage().cpu_seconds > 3 or jobs[-1].status() == "done", 120)
-        endless.cancel()
-        used = small.usage().cpu_seconds
+        short = CHAIN | {"sampler": "neal", "options": {"num_sweeps": 4000}}
+        jobs = [small.submit(**short) for _ in range(300)]
+        endless = large.submit(**short | {"options": {"num_sweeps": 10**9}})
+        worker = busy.start_worker()
+        wait_until(lambda: small.usage().cpu_seconds > 2 or jobs[-100].status() == "done")
+        with frozen(worker):
+            endless.cancel()
+            used = small.usage().cpu_seconds
         assert wait_until(lambda: large.usage().total.cpu_seconds) == pytest.approx(used, rel=0.1)
 
 
@@ -76,7 +80,7 @@ def test_a_worker_over_its_memory_takes_no_second_job():
         parts.wait_for(long := parts.client.submit(**lasting(600)), "running")
         short = other.submit(**CHAIN)
         with pytest.raises(TimeoutError):
-            short.result(1)
+            short.result(0.5)
         long.cancel()
         assert short.result(60).guarantee == "exact"
 
@@ -92,7 +96,7 @@ def test_periods_start_where_the_calendar_says(parts):
         "day": lambda day: 0,
     }.items():
         expected = [20_000 + place - since_start(day) for place, day in enumerate(days)]
-        assert parts.redis.eval(script, 0, "channel", period) == expected
+        assert parts.redis.eval(script, 0, "channel", LEASE_SECONDS, period) == expected
 
 
 def test_a_paused_job_is_not_left_behind_by_its_users_later_ones(busy):

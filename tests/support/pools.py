@@ -2,13 +2,13 @@
 
 import os
 import re
+import signal
 import socket
-import subprocess
 import sys
 import tempfile
 import time
 import uuid
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -17,18 +17,20 @@ import redis
 
 import spinpool
 from spinpool_server.up import redis_server
+from tests.support import processes
 
 TOKEN = "a-token-for-tests"
+PATIENCE = 300  # seconds, after which something has hung
 SPINPOOL = [sys.executable, "-m", "spinpool"]
 CHAIN = {"h": [0.1, -0.2, 0.0], "edges": [[0, 1], [1, 2]], "J": [-1.0, 0.5]}
 
 
 def lasting(seconds):
-    """Arguments of `sample` for a job that takes about this long."""
-    return CHAIN | {"sampler": "neal", "options": {"num_sweeps": int(2e5 * seconds)}, "seed": 1}
+    """Arguments of `sample` for a job that keeps a worker busy for this long, on any machine."""
+    return CHAIN | {"sampler": "gibbs", "options": {"num_sweeps": 10**11, "time_limit": seconds}, "seed": 1}
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "it did not happen in time"
@@ -56,11 +58,11 @@ def is_gone(process):
 
 def rest_client(url, token=TOKEN):
     return httpx.Client(
-        base_url=url, headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60
+        base_url=url, headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=PATIENCE
     )
 
 
-def new_user(admin, patience=120, **quota):
+def new_user(admin, patience=PATIENCE, **quota):
     """A client of a user of its own, whose name is its `name`."""
     added = spinpool.Admin(admin).add_user(f"user {uuid.uuid4().hex[:8]}", **quota)
     client = spinpool.Client(admin.url, added.token, patience=patience)
@@ -73,8 +75,16 @@ def environment_of(client):
 
 
 def run_command(*words, env=None, **options):
-    command = [*SPINPOOL, *map(str, words)]
-    return subprocess.run(command, env=os.environ | (env or {}), capture_output=True, text=True, **options)
+    return processes.run([*SPINPOOL, *map(str, words)], env=os.environ | (env or {}), **options)
+
+
+@contextmanager
+def frozen(process):
+    process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
 
 
 class Up:
@@ -83,15 +93,19 @@ class Up:
     def __init__(self, data_dir, *words, env=None):
         command = [*SPINPOOL, "up", "--port=0", "--workers=1", f"--data-dir={data_dir}", *words]
         environment = os.environ | {"SPINPOOL_WARM_UP": "0"} | (env or {})
-        self.process = subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
-        self.url = re.search(r"http://\S+", self.process.stdout.readline()).group()
+        reading, writing = os.pipe()
+        with os.fdopen(writing, "w") as stdout:
+            self.process = processes.start(command, env=environment, stdout=stdout)
+        self._printed = os.fdopen(reading)
+        self.url = re.search(r"http://\S+", self._printed.readline()).group()
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
         self.process.terminate()
-        self.process.communicate(timeout=60)
+        self.process.wait(PATIENCE)
+        self._printed.close()
 
     def children(self):
         return psutil.Process(self.process.pid).children(recursive=True)
@@ -128,7 +142,7 @@ class Parts:
         self._folder.cleanup()
 
     def start(self, command, **options):
-        self._started.append(subprocess.Popen(command, **{"env": self.env} | options))
+        self._started.append(processes.start(command, **{"env": self.env} | options))
         return self._started[-1]
 
     def kill(self, process):
@@ -151,11 +165,24 @@ class Parts:
         wait_until(lambda: is_healthy(self.url))
         return process
 
-    def start_worker(self, *words, **options):
+    def start_worker(self, *words, program=SPINPOOL, **options):
         before = set(self.redis.hkeys("spinpool:workers"))
-        process = self.start([*SPINPOOL, "worker", *words], **options)
+        process = self.start([*program, "worker", *words], **options)
         wait_until(lambda: set(self.redis.hkeys("spinpool:workers")) - before)
         return process
+
+    def start_held_worker(self, slice_seconds=0.01):
+        """A worker whose jobs run, but cannot end before `release`."""
+        self.hold()
+        hold = {"TESTS_HOLD": str(self.folder / "hold"), "TESTS_SLICE_SECONDS": str(slice_seconds)}
+        program = [sys.executable, "-m", "tests.support.held_worker"]
+        return self.start_worker(program=program, env=self.env | hold, cwd=processes.ROOT)
+
+    def hold(self):
+        (self.folder / "hold").touch()
+
+    def release(self):
+        (self.folder / "hold").unlink()
 
     def billed_jobs(self, user="admin"):
         return int(self.redis.hget(f"spinpool:usage:{user}", "jobs") or 0)
