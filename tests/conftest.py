@@ -22,6 +22,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 _MOST_PROCESSES = 6
+_compiling = []
 
 
 def pytest_xdist_auto_num_workers(config):
@@ -41,8 +42,13 @@ def pytest_sessionstart(session):
     forks.enter_context(fork_server())
     session.config.add_cleanup(forks.close)
     if session.config.pluginmanager.has_plugin("dsession"):  # this process hands the tests out
-        kernels.compile_all()
+        _compiling.extend(kernels.start_compiling())
     return (yield)
+
+
+def pytest_xdist_node_collection_finished():
+    for process in _compiling:
+        process.wait()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,5 +1,6 @@
 """Problems with hidden basins are answered rightly or refused, through every sampler that sweeps."""
 
+import itertools
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -25,8 +26,13 @@ def no_scouts(monkeypatch):
     monkeypatch.setattr("spinpool_engine.monte_carlo.scouts._place", lambda *_, **__: ())
 
 
-@pytest.mark.parametrize("sampler", ["auto", "gibbs", "tempering", "neal"])
-@pytest.mark.parametrize("name", FAILURES)
+@pytest.mark.parametrize(
+    ("name", "sampler"),
+    [
+        pytest.param(*case, marks=[pytest.mark.slow] * (case == ("random independent set", "tempering")))
+        for case in itertools.product(FAILURES, ["auto", "gibbs", "tempering", "neal"])
+    ],
+)
 def test_problems_that_fool_random_starts_are_answered_rightly(name, sampler):
     result = sample(**FAILURES[name].terms, sampler=sampler, num_reads=200)
     assert result.diagnostics["converged"] and not FAILURES[name].faults(result)

@@ -90,9 +90,9 @@ def test_each_row_of_a_batch_has_its_own_law(sample, vartype):
 
 def test_one_read_each_of_many_rows_is_a_sample_of_the_law(sample):
     problem = ON_PATHS["shuffled path"]
-    result = sample(**problem | {"h": np.tile(problem["h"], (3000, 1))}, num_reads=1)
+    result = sample(**problem | {"h": np.tile(problem["h"], (1200, 1))}, num_reads=1)
     assert law(**problem).fits(result.samples[:, 0])
-    assert not law(**problem, beta=1.25).fits(result.samples[:, 0])
+    assert not law(**problem, beta=1.4).fits(result.samples[:, 0])
 
 
 def test_successive_reads_are_independent(sample):

@@ -17,7 +17,8 @@ def frozen_glass():
     return spin_glass(graphs.chimera(6)) | {"beta": 20}
 
 
-def test_no_result_marked_converged_is_measurably_wrong():
+@pytest.mark.parametrize("step", [5, pytest.param(1, marks=pytest.mark.slow)], ids=["a fifth", "all"])
+def test_no_result_marked_converged_is_measurably_wrong(step):
     runs = [
         ("gibbs", {"max_sweeps": 4096}),
         ("gibbs", {"num_sweeps": 40}),
@@ -26,7 +27,7 @@ def test_no_result_marked_converged_is_measurably_wrong():
         ("tempering", {"num_sweeps": 200}),
     ]
     trusted, caught, deviations = 0, 0, []
-    for seed, (name, problem) in enumerate(easy_and_hard()):
+    for seed, (name, problem) in list(enumerate(easy_and_hard()))[::step]:
         truth = sample(**problem, sampler="exact", num_reads=1, options={"marginals": True})
         for sampler, options in runs:
             settings = {"sampler": sampler, "options": options | {"best_effort": True}, "seed": seed}
@@ -38,8 +39,8 @@ def test_no_result_marked_converged_is_measurably_wrong():
             if sampler == "tempering" and result.diagnostics["converged"]:
                 deviations.append((result.log_z - truth.log_z) / result.log_z_error)
     # The problems do span both kinds, and the error bars of ln Z are of the right size.
-    assert trusted > 100 and caught > 40
-    assert 0.7 < np.std(deviations) < 1.3 and np.abs(deviations).max() < 4.5
+    assert trusted > 100 / step and caught > 40 / step
+    assert abs(np.std(deviations) - 1) < 0.3 * np.sqrt(step) and np.abs(deviations).max() < 4.5
 
 
 @pytest.mark.parametrize("sampler", ["gibbs", "neal"])

@@ -28,7 +28,7 @@ def rough_start():
     [
         ({}, 0.056, 0.066),
         ({"separate_decoder": True}, 0.047, 0.052),
-        ({"hidden": "chimera", "sampler": "gibbs"}, 0.056, 0.066),
+        pytest.param({"hidden": "chimera", "sampler": "gibbs"}, 0.056, 0.066, marks=pytest.mark.slow),
     ],
     ids=["tied", "decoder", "chimera"],
 )

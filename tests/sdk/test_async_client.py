@@ -26,7 +26,9 @@ def run(pool, program):
 def test_it_has_the_same_surface(blocking, awaited):
     def surface(cls):
         return {
-            name: inspect.signature(method).parameters for name, method in inspect.getmembers(cls) if name[0] != "_"
+            name: inspect.signature(method).parameters
+            for name, method in inspect.getmembers(cls)
+            if name[0] != "_"
         }
 
     assert surface(awaited) == surface(blocking)

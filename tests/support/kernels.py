@@ -1,5 +1,6 @@
 """Fills numba's cache before tests run in parallel, so that no two processes compile the same kernel."""
 
+import logging
 import subprocess
 import sys
 
@@ -8,19 +9,19 @@ from tests.support.problems import spin_glass
 from tests.support.processes import ROOT
 
 _PAIR = {"h": [0.1, 0.2], "edges": [[0, 1]], "J": [0.3]}
-_STUCK = {"h": [0.0, 0.0, 0.0], "edges": [[0, 1], [1, 2]], "J": [-20.0, -20.0]}
+_STUCK = {"h": [0.0, 0.0, 0.0], "edges": [[0, 2], [1, 2]], "J": [-20.0, -20.0]}
 _CHIMERA = spin_glass(graphs.chimera(4))
 # The two halves share no large kernel, and take about as long to compile.
 _HALVES = [
-    [_STUCK | {"sampler": name} for name in ("gibbs", "tempering", "neal")],
+    [_STUCK | {"sampler": name} for name in ("gibbs", "tempering", "neal", "anneal")],
     [
         _PAIR | {"sampler": "chain"},
+        _STUCK | {"sampler": "chain"},
         _CHIMERA | {"sampler": "exact"},
         _CHIMERA | {"sampler": "exact", "options": {"marginals": True}},
-        _PAIR | {"sampler": "emulator", "options": {"readout_noise": 0.1}},
+        _PAIR | {"sampler": "emulator", "options": {"gamma": 1, "readout_noise": 0.1}},
     ],
 ]
-_REST = [_PAIR | {"sampler": "anneal"}, _PAIR | {"sampler": "emulator", "options": {"gamma": 1}}]
 
 
 def _run(jobs):
@@ -33,12 +34,11 @@ def load_the_commonest():
     _run([_PAIR | {"sampler": "chain"}])
 
 
-def compile_all():
-    """A failure here is left for the tests to report."""
-    halves = [subprocess.Popen([sys.executable, "-m", __name__, half], cwd=ROOT) for half in "01"]
-    for half in halves:
-        half.wait()
+def start_compiling():
+    """The processes to wait for. A failure in one is left for the tests to report."""
+    return [subprocess.Popen([sys.executable, "-m", __name__, half], cwd=ROOT) for half in "01"]
 
 
 if __name__ == "__main__":
+    logging.disable()
     _run(_HALVES[int(sys.argv[1])])
