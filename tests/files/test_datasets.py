@@ -96,7 +96,7 @@ def test_a_few_rows_show_labels_beside_grey_levels_or_fractions(read):
 
 
 def test_a_long_table_is_not_judged_by_its_last_few_rows(read, monkeypatch):
-    monkeypatch.setattr(tables, "BLOCK_ENTRIES", 600)
+    monkeypatch.setattr(tables, "CHUNK_ENTRIES", 600)
     greys = np.random.default_rng(0).integers(256, size=(205, 3))
     greys[200:, 0] = range(5)
     assert read(as_csv(greys), threshold=128) == (greys >= 128).tolist()

@@ -12,12 +12,12 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 
 from spinpool.files.atomic import PathLike, replacing
+from spinpool.files.text import read_past
 from spinpool.model.errors import InvalidRequest
 
 Shape = tuple[int, ...]
 
 NPY_START, NPZ_STARTS = b"\x93NUMPY", (b"PK\x03\x04", b"PK\x05\x06")
-_PIECE_BYTES = 2**24
 # What zipfile and numpy raise for a damaged file, or one whose header claims an absurd size.
 _DAMAGE = (
     BadZipFile,
@@ -36,7 +36,7 @@ _DAMAGE = (
 
 
 @contextmanager
-def damage_reported(verdict: str) -> Iterator[None]:
+def _damage_reported(verdict: str) -> Iterator[None]:
     try:
         yield
     except InvalidRequest:
@@ -49,7 +49,7 @@ def damage_reported(verdict: str) -> Iterator[None]:
 def opened(path: PathLike, what: str, format_version: int) -> Iterator[NpzFile]:
     with open(path, "rb") as stream:
         try:
-            with damage_reported(f"is not {what}"), NpzFile(stream) as file:
+            with _damage_reported(f"is not {what}"), NpzFile(stream) as file:
                 if "format_version" not in file:
                     raise InvalidRequest(f"is not {what}: it has no format_version")
                 if (found := int(file["format_version"])) != format_version:
@@ -68,10 +68,8 @@ def write(path: PathLike, arrays: Mapping[str, Any]) -> None:
 
 
 def read_values(file: IO[bytes], shape: Shape, dtype: np.dtype, is_fortran: bool = False) -> np.ndarray:
-    """Read by pieces, so that a header which claims much takes no more memory than the file has."""
-    size, data = math.prod(shape) * dtype.itemsize, bytearray()
-    while len(data) <= size and (piece := file.read(_PIECE_BYTES)):
-        data += piece
+    size = math.prod(shape) * dtype.itemsize
+    data = read_past(file, size)
     if len(data) != size:
         fault = "is cut short" if len(data) < size else "has more bytes than that"
         raise InvalidRequest(f"its header gives shape {shape}, but it {fault}")
@@ -79,15 +77,14 @@ def read_values(file: IO[bytes], shape: Shape, dtype: np.dtype, is_fortran: bool
 
 
 def _header(file: IO[bytes]) -> tuple[Shape, bool, np.dtype]:
-    is_first_version = np.lib.format.read_magic(file) == (1, 0)
-    return (np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0)(
-        file
-    )
+    if np.lib.format.read_magic(file) == (1, 0):
+        return np.lib.format.read_array_header_1_0(file)
+    return np.lib.format.read_array_header_2_0(file)
 
 
 def read_npy(file: IO[bytes], check: Callable[[Shape], None] = lambda shape: None) -> np.ndarray:
     """`check` sees the shape before any value is read."""
-    with damage_reported("is a damaged .npy file"):
+    with _damage_reported("is a damaged .npy file"):
         shape, is_fortran, dtype = _header(file)
         if dtype.kind not in "biuf":
             raise InvalidRequest(
@@ -101,7 +98,7 @@ def read_npz(
     file: IO[bytes], choose: Callable[[dict[str, Shape]], str], check: Callable[[Shape], None]
 ) -> np.ndarray:
     """The array that `choose` names, given the shape of each."""
-    with damage_reported("is not a readable .npz file"), ZipFile(file) as archive:
+    with _damage_reported("is not a readable .npz file"), ZipFile(file) as archive:
         names = [name for name in archive.namelist() if name.endswith(".npy")]
         if not names:
             raise InvalidRequest("is a zip archive with no arrays; unpack it, or save a spreadsheet as CSV")

@@ -13,7 +13,10 @@ from typing import IO, Any
 
 from spinpool.model.errors import InvalidRequest, TooLarge
 
-MAX_LINE_CHARACTERS = 2**25
+TextLine = tuple[int, str]  # with its number, from 1
+
+_MAX_LINE_CHARACTERS = 2**25
+_PIECE_BYTES = 2**24
 # A spreadsheet's error, such as #N/A, starts no comment: it is a cell that has gone wrong.
 HASH_COMMENT = r"#(?!N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)"
 _MINUS_SIGN = "\N{MINUS SIGN}"
@@ -52,12 +55,20 @@ def opened(path: Path, most_bytes: int | None = None) -> Iterator[Any]:
         raise InvalidRequest(f"{path}: is a damaged {path.suffix} file ({error})") from None
 
 
-def numbered_lines(file: IO[bytes]) -> Iterator[tuple[int, str]]:
-    """Each line with its number from 1, whatever ends it."""
+def read_past(file: IO[bytes], size: int) -> bytearray:
+    """The rest of the file, or a little more than `size` bytes of it. A false size takes no memory."""
+    data = bytearray()
+    while len(data) <= size and (piece := file.read(_PIECE_BYTES)):
+        data += piece
+    return data
+
+
+def numbered_lines(file: IO[bytes]) -> Iterator[TextLine]:
+    """Each line, whatever ends it."""
     with io.TextIOWrapper(file, encoding="utf-8-sig") as text:
-        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS), ""), 1):
-            if len(line) == MAX_LINE_CHARACTERS:
-                raise TooLarge(f"line {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters")
+        for number, line in enumerate(iter(lambda: text.readline(_MAX_LINE_CHARACTERS), ""), 1):
+            if len(line) == _MAX_LINE_CHARACTERS:
+                raise TooLarge(f"line {number} is over the limit of {_MAX_LINE_CHARACTERS:,} characters")
             yield number, line.rstrip("\n\x1a").replace(_MINUS_SIGN, "-")
 
 

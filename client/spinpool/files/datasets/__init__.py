@@ -8,32 +8,32 @@ from numpy.typing import NDArray
 
 from spinpool.files import text
 from spinpool.files.atomic import PathLike
-from spinpool.files.datasets import arrays, labels, tables
-from spinpool.files.datasets.block import MAX_ENTRIES, Block
+from spinpool.files.datasets import arrays, label_columns, tables
+from spinpool.files.datasets.chunk import MAX_ENTRIES, Chunk
 from spinpool.model.arrays import Indices, as_edges
 from spinpool.model.errors import InvalidRequest, TooLarge
 
 __all__ = ["read_data", "read_edges"]
 
 
-def _as_bits(block: Block, threshold: float | None) -> NDArray[np.int8]:
-    values = block.values
+def _as_bits(chunk: Chunk, threshold: float | None) -> NDArray[np.int8]:
+    values = chunk.values
     if not (finite := np.isfinite(values)).all():
-        raise InvalidRequest(f"{block.first_fault(finite)}; every value must be a finite number")
+        raise InvalidRequest(f"{chunk.first_fault(finite)}; every value must be a finite number")
     if threshold is not None:
         return (values >= threshold).view(np.int8)
     if not (binary := (values == 0) | (values == 1)).all():
         advice = "give --threshold T to read T or more as 1, and the rest as 0"
-        raise InvalidRequest(f"{block.first_fault(binary)}, not 0 or 1; {advice}")
+        raise InvalidRequest(f"{chunk.first_fault(binary)}, not 0 or 1; {advice}")
     return values.astype(np.int8)
 
 
-def _gather(blocks: Iterable[Block], threshold: float | None) -> NDArray[np.int8]:
+def _gather(chunks: Iterable[Chunk], threshold: float | None) -> NDArray[np.int8]:
     parts, entries = [], 0
-    for block in blocks:
-        if (entries := entries + block.values.size) > MAX_ENTRIES:
+    for chunk in chunks:
+        if (entries := entries + chunk.values.size) > MAX_ENTRIES:
             raise TooLarge(f"holds more than the limit of {MAX_ENTRIES:,} values")
-        parts.append(_as_bits(block, threshold))
+        parts.append(_as_bits(chunk, threshold))
     if not entries:
         raise InvalidRequest("holds no rows of numbers")
     bits = np.concatenate(parts)
@@ -52,13 +52,13 @@ def read_data(
     """
     with text.opened(Path(path)) as file:
         if (array := arrays.read(file, file.peek(8), key)) is not None:
-            return _gather(arrays.blocks(array, ignore), threshold)
-        blocks = tables.blocks(text.numbered_lines(file), ignore)
-        return _gather(blocks if "none" in ignore else labels.checked(blocks), threshold)
+            return _gather(arrays.chunks(array, ignore), threshold)
+        chunks = tables.chunks(text.numbered_lines(file), ignore)
+        return _gather(chunks if "none" in ignore else label_columns.checked(chunks), threshold)
 
 
 def read_edges(path: PathLike) -> Indices:
     """A table with the numbers, from 0, of two units in each row."""
     with text.opened(Path(path)) as file:
-        rows = [block.values for block in tables.blocks(text.numbered_lines(file), ())]
+        rows = [chunk.values for chunk in tables.chunks(text.numbered_lines(file), ())]
         return as_edges(np.concatenate(rows) if rows else np.zeros(0))

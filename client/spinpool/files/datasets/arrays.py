@@ -8,7 +8,7 @@ from typing import IO
 import numpy as np
 
 from spinpool.files import npz
-from spinpool.files.datasets.block import BLOCK_ENTRIES, MAX_ENTRIES, Block, kept_columns
+from spinpool.files.datasets.chunk import CHUNK_ENTRIES, MAX_ENTRIES, Chunk, kept_columns
 from spinpool.model.errors import InvalidRequest, TooLarge
 
 _IDX_START = b"\0\0"
@@ -52,9 +52,9 @@ def read(file: IO[bytes], start: bytes, key: str | None) -> np.ndarray | None:
     return _idx(file) if start.startswith(_IDX_START) else None
 
 
-def blocks(array: np.ndarray, ignore: Sequence[str]) -> Iterator[Block]:
+def chunks(array: np.ndarray, ignore: Sequence[str]) -> Iterator[Chunk]:
     width = array[0].size
-    columns, step = kept_columns(width, ignore), max(BLOCK_ENTRIES // width, 1)
+    columns, step = kept_columns(width, ignore), max(CHUNK_ENTRIES // width, 1)
     for first in range(0, len(array), step):
         values = array[first : first + step].reshape(-1, width)
-        yield Block(values[:, columns] if ignore else values, range(first + 1, len(array) + 1), columns)
+        yield Chunk(values[:, columns] if ignore else values, range(first + 1, len(array) + 1), columns)

@@ -7,11 +7,9 @@ from itertools import chain, islice
 
 import numpy as np
 
-from spinpool.files.datasets.block import BLOCK_ENTRIES, Block, kept_columns
-from spinpool.files.text import HASH_COMMENT, check_padding, is_numbering, parse_number
+from spinpool.files.datasets.chunk import CHUNK_ENTRIES, Chunk, kept_columns
+from spinpool.files.text import HASH_COMMENT, TextLine, check_padding, is_numbering, parse_number
 from spinpool.model.errors import InvalidRequest
-
-Line = tuple[int, str]
 
 _SEPARATORS = ";\t|, "  # a comma beside any of the first three is a decimal point
 _WORDS = {"true": 1.0, "false": 0.0}
@@ -19,7 +17,7 @@ _COMMENT = re.compile(rf"\s*{HASH_COMMENT}")
 _MOST_LINES_ABOVE = 50
 
 
-def _cells(line: Line, separator: str) -> list[str]:
+def _cells(line: TextLine, separator: str) -> list[str]:
     number, text = line
     if re.fullmatch("[01]{9,}", text.strip()):  # bits with nothing between them
         return list(text.strip())
@@ -41,11 +39,11 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells
 
 
-def _numbers_in(line: Line, separator: str) -> int:
+def _numbers_in(line: TextLine, separator: str) -> int:
     return sum(_number(cell) is not None for cell in _cells(line, separator))
 
 
-def _find_separator(sample: list[Line]) -> str:
+def _find_separator(sample: list[TextLine]) -> str:
     def fit(separator: str) -> float:
         """The share of cells that are numbers, in the lines that it splits."""
         rows = [_trimmed(_cells(line, separator)) for line in sample]
@@ -59,16 +57,14 @@ def _is_numbered_heading(cells: list[str]) -> bool:
     return len(names) > 2 and is_numbering(names)
 
 
-def _split_off_top(sample: list[Line], separator: str) -> tuple[list[str], list[Line]]:
+def _split_off_top(sample: list[TextLine], separator: str) -> tuple[list[str], list[TextLine]]:
     """The headings, if there are any, and the lines of data."""
     above: list[str] = []
     for place, line in enumerate(sample):
         cells = _trimmed(_cells(line, separator))
         is_data = cells and 2 * _numbers_in(line, separator) >= len([cell for cell in cells if cell.strip()])
-        is_title = (
-            2 * len(cells) <= len(_cells(sample[-1], separator))
-            and _number(cells[0] if cells else "") is None
-        )
+        starts_with_word = not cells or _number(cells[0]) is None
+        is_title = starts_with_word and 2 * len(cells) <= len(_cells(sample[-1], separator))
         if is_data and not is_title and not _is_numbered_heading(cells):
             return above, sample[place:]
         above = [cell.strip() for cell in cells]
@@ -77,7 +73,7 @@ def _split_off_top(sample: list[Line], separator: str) -> tuple[list[str], list[
     )
 
 
-def _values(line: Line, separator: str, width: int, columns: list[int]) -> list[float]:
+def _values(line: TextLine, separator: str, width: int, columns: list[int]) -> list[float]:
     cells = _cells(line, separator)
     if len(cells) != width and (len(cells) < width or len(_trimmed(cells)) > width):
         raise InvalidRequest(f"row {line[0]} has {len(cells)} columns, but the first has {width}")
@@ -97,7 +93,7 @@ def _values(line: Line, separator: str, width: int, columns: list[int]) -> list[
     return values  # type: ignore[return-value]
 
 
-def _with_content(lines: Iterator[Line]) -> Iterator[Line]:
+def _with_content(lines: Iterator[TextLine]) -> Iterator[TextLine]:
     kept = 0
     for line in lines:
         if line[1].strip(_SEPARATORS + '"') and not _COMMENT.match(line[1]):
@@ -107,7 +103,7 @@ def _with_content(lines: Iterator[Line]) -> Iterator[Line]:
             check_padding(line[0], kept)
 
 
-def blocks(lines: Iterator[Line], ignore: Sequence[str]) -> Iterator[Block]:
+def chunks(lines: Iterator[TextLine], ignore: Sequence[str]) -> Iterator[Chunk]:
     lines = _with_content(lines)
     if not (sample := list(islice(lines, _MOST_LINES_ABOVE))):
         return
@@ -117,11 +113,9 @@ def blocks(lines: Iterator[Line], ignore: Sequence[str]) -> Iterator[Block]:
     if len(headings) == width - 1 > 1:  # R gives its row names no heading
         headings = ["", *headings]
     # Headings that are wider mean that the first row has lost cells; narrower ones are a title.
-    width, headings = (
-        max(width, len(headings) * (separator != " ")),
-        headings if len(headings) >= width else [],
-    )
+    headings = headings if len(headings) >= width else []
+    width = max(width, len(headings) * (separator != " "))
     columns, rest = kept_columns(width, ignore, headings), chain(sample, lines)
-    while some := list(islice(rest, max(BLOCK_ENTRIES // width, 1))):
+    while some := list(islice(rest, max(CHUNK_ENTRIES // width, 1))):
         values = np.array([_values(line, separator, width, columns) for line in some])
-        yield Block(values, [number for number, _ in some], columns, headings)
+        yield Chunk(values, [number for number, _ in some], columns, headings)

@@ -8,35 +8,33 @@ import numpy as np
 
 from spinpool.files import npz, text
 from spinpool.files.atomic import PathLike
-from spinpool.files.problems import counted, dimacs, dimod_binary, documents, lp, matrix, matrix_market, uai
-from spinpool.files.problems.guessing import by_ending, settle
+from spinpool.files.problems import (
+    dimacs,
+    dimod_binary,
+    edge_lists,
+    json_formats,
+    lp,
+    matrix,
+    matrix_market,
+    uai,
+)
+from spinpool.files.problems.coo import read_coo
+from spinpool.files.problems.guessing import by_ending, choose_format
 from spinpool.files.problems.instance import Format, Instance
 from spinpool.files.problems.lines import Lines
 from spinpool.files.problems.signatures import refuse_foreign_bytes
-from spinpool.files.problems.terms import read_terms
-from spinpool.model.errors import InvalidRequest, TooLarge
+from spinpool.model.errors import InvalidRequest
 from spinpool.model.problem import Vartype
 from spinpool.model.strict import unknown_name
 
 __all__ = ["Format", "Instance", "read"]
 
-_MOST_BYTES, _MOST_JSON_BYTES = 2**30, 2**29
+_MOST_BYTES = 2**30
 
 
 def _require(what: str, found: str | None, asked: str | None) -> None:
     if found and asked and found != asked:
         raise InvalidRequest(f"its {what} is {found}, not {asked}; drop --{what}")
-
-
-def _read_json(file: IO[bytes]) -> Instance:
-    data = bytearray()
-    while piece := file.read(2**24):
-        data += piece
-        if len(data) > _MOST_JSON_BYTES:
-            raise TooLarge(f"is over the limit of {_MOST_JSON_BYTES // 2**20} MiB for JSON")
-    content = data.decode("utf-8-sig")
-    del data
-    return documents.read_document(content)
 
 
 def _read_lines(
@@ -54,13 +52,13 @@ def _read_lines(
         case "dimacs":
             return dimacs.read_dimacs(lines)
         case "qbsolv":
-            return counted.read_qbsolv(lines)
+            return edge_lists.read_qbsolv(lines)
         case "orlib":
-            return counted.read_orlib(lines, problem)
+            return edge_lists.read_orlib(lines, problem)
         case "ising" | "dimod":
-            return read_terms(lines, format, vartype)
+            return read_coo(lines, format, vartype)
         case _:
-            return counted.read_counted(lines, name, format)
+            return edge_lists.read_edge_list(lines, name, format)
 
 
 def _read_text(
@@ -69,10 +67,10 @@ def _read_text(
     by_name = None if format else by_ending(name)
     lines = Lines(text.numbered_lines(file), format or by_name)
     _require("format", lines.signed_format, format)
-    vartype = vartype or lines.remarks.vartype
-    instance = _read_lines(lines, name, settle(lines, format, by_name, vartype), vartype, problem)
+    vartype = vartype or lines.metadata.vartype
+    instance = _read_lines(lines, name, choose_format(lines, format, by_name, vartype), vartype, problem)
     lines.report_titles()
-    return lines.remarks.applied(instance)
+    return lines.metadata.applied(instance)
 
 
 def _read(file: Any, name: str, format: str | None, vartype: Vartype | None, problem: int | None) -> Instance:
@@ -84,7 +82,7 @@ def _read(file: Any, name: str, format: str | None, vartype: Vartype | None, pro
         return matrix.read_array(file, start, vartype)
     refuse_foreign_bytes(start)
     if start.startswith((b"{", b"[")):
-        return _read_json(file)
+        return json_formats.read_json(file)
     return _read_text(file, name, format, vartype, problem)
 
 

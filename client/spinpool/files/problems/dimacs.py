@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from spinpool.files.problems.cells import check_count, whole
-from spinpool.files.problems.counted import as_maxcut
+from spinpool.files.problems.edge_lists import as_maxcut
 from spinpool.files.problems.instance import Instance
 from spinpool.files.problems.lines import Line, Lines
-from spinpool.files.problems.rows import MAX_ROWS, Rows, parse_rows
+from spinpool.files.problems.triplets import MAX_TRIPLETS, Triplets, parse_triplets
+from spinpool.files.problems.values import check_count, parse_count
 from spinpool.model.errors import InvalidRequest
 from spinpool.model.limits import MAX_VARIABLES
 
@@ -26,12 +26,13 @@ def read_dimacs(lines: Lines) -> Instance:
     number, words = lines.take("the `p` line")
     if len(words) != 4 or lines.signed_format != "dimacs":
         raise InvalidRequest(f"line {number} must be `p edge nodes edges`")
-    size = whole(words[2], number, "the number of nodes", MAX_VARIABLES)
-    count, rows = whole(words[3], number, "the number of edges", MAX_ROWS), parse_rows(_edges(lines))
+    size = parse_count(words[2], number, "the number of nodes", MAX_VARIABLES)
+    count = parse_count(words[3], number, "the number of edges", MAX_TRIPLETS)
+    rows = parse_triplets(_edges(lines))
     rows.require_within(1, size)
     # Many published graphs list each edge in both directions, and their headers count either way.
     _, kept, edge = np.unique(np.sort(rows.pairs) @ [size + 1, 1], return_index=True, return_inverse=True)
     rows.refuse(rows.values != rows.values[kept][edge], "this edge had another weight above")
     if count != len(kept):
         check_count(number, count, len(rows.values), "edges")
-    return as_maxcut("dimacs", 1, size, Rows(rows.pairs[kept], rows.values[kept], rows.lines[kept]))
+    return as_maxcut("dimacs", 1, size, Triplets(rows.pairs[kept], rows.values[kept], rows.lines[kept]))

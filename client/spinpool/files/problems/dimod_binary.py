@@ -5,18 +5,16 @@ from typing import IO, Any
 
 import numpy as np
 
-from spinpool.files.problems.documents import as_labels, as_vartype, field, parse_json
 from spinpool.files.problems.instance import Instance
+from spinpool.files.problems.json_formats import as_labels, as_vartype, field, parse_json
 from spinpool.model.errors import InvalidRequest
 from spinpool.model.limits import MAX_EDGES, MAX_VARIABLES
 from spinpool.model.problem import check_size
 
 MAGIC = b"DIMOD"
 _MOST_JSON_BYTES = 2**27
-_BIASES, _INDICES = (
-    {"float32": "<f4", "float64": "<f8"},
-    {"int32": "<i4", "int64": "<i8", "uint32": "<u4", "uint64": "<u8"},
-)
+_BIASES = {"float32": "<f4", "float64": "<f8"}
+_INDICES = {"int32": "<i4", "int64": "<i8", "uint32": "<u4", "uint64": "<u8"}
 
 
 def _exactly(file: IO[bytes], size: int, what: str) -> bytes:

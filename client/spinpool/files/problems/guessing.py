@@ -5,11 +5,11 @@ from pathlib import PurePath
 
 import numpy as np
 
-from spinpool.files.problems import counted, headings, matrix
+from spinpool.files.problems import edge_lists, headings, matrix
+from spinpool.files.problems.coo import HEAD_THE_COLUMNS, NAME_THE_VARTYPE
 from spinpool.files.problems.lines import Lines
-from spinpool.files.problems.rows import headed_columns, parse_rows
 from spinpool.files.problems.signatures import foreign
-from spinpool.files.problems.terms import HEAD_THE_COLUMNS
+from spinpool.files.problems.triplets import headed_columns, parse_triplets
 from spinpool.model.arrays import Floats
 from spinpool.model.errors import InvalidRequest
 from spinpool.model.problem import Vartype
@@ -52,21 +52,18 @@ def _refuse_edge_list(lines: Lines) -> None:
 
 def _small_matrix(lines: Lines) -> Floats | None:
     """A matrix three cells wide has the layout of a list of terms."""
-    if (
-        len(top := lines.peek(5)) < 5
-        and not headed_columns(lines)
-        and {len(words) for _, words in top} == {3}
-    ):
+    top = lines.peek(5)
+    if len(top) < 5 and not headed_columns(lines) and {len(words) for _, words in top} == {3}:
         with suppress(InvalidRequest):
             return matrix.parse_table(top, lines.headings)[0]
     return None
 
 
 def _terms_or_matrix(lines: Lines, format: str | None) -> str:
-    if lines.remarks.vartype or (Q := _small_matrix(lines)) is None:  # a vartype is dimod's own mark
+    if lines.metadata.vartype or (Q := _small_matrix(lines)) is None:  # a vartype is dimod's own mark
         return format or "dimod"
     try:
-        parse_rows(lines.peek(4))
+        parse_triplets(lines.peek(4))
     except InvalidRequest:
         return format or "matrix"
     as_matrix = f"a {len(Q)} x {len(Q)} matrix Q, with E = x'Qx; for that, {matrix.vartype_advice('matrix')}"
@@ -74,10 +71,7 @@ def _terms_or_matrix(lines: Lines, format: str | None) -> str:
     if any(np.array_equal(Q, form) for form in (Q.T, np.triu(Q), np.tril(Q))):
         raise InvalidRequest(f"looks like {as_matrix}. If its rows are terms, {HEAD_THE_COLUMNS}")
     if not format:
-        raise InvalidRequest(
-            f"could be {as_matrix}. If its rows are terms, `i j value`, give --format ising for -1/+1 spins, "
-            "or --format dimod --vartype BINARY for a QUBO"
-        )
+        raise InvalidRequest(f"could be {as_matrix}. If its rows are terms, `i j value`, {NAME_THE_VARTYPE}")
     return format
 
 
@@ -89,7 +83,7 @@ def _guess(lines: Lines, vartype: Vartype | None) -> str | None:
     widths = [len(words) for words in top]
     if widths == [1, 2, 3]:
         return "orlib"
-    if counted.is_header(top[0]) and widths[1:2] != [2]:
+    if edge_lists.is_header(top[0]) and widths[1:2] != [2]:
         return None
     is_headed_as_terms = headed_columns(lines) or headings.name_terms(lines.headings)
     # A matrix may have its size above it, or numbers beside its rows and above its columns.
@@ -99,7 +93,9 @@ def _guess(lines: Lines, vartype: Vartype | None) -> str | None:
     return _terms_or_matrix(lines, "ising" if is_marked_ising and not vartype else None)
 
 
-def settle(lines: Lines, format: str | None, by_name: str | None, vartype: Vartype | None) -> str | None:
+def choose_format(
+    lines: Lines, format: str | None, by_name: str | None, vartype: Vartype | None
+) -> str | None:
     """None stands for a header of two counts, where only the rows can tell the formats apart."""
     if settled := lines.signed_format or by_name:
         return settled

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from spinpool.files.problems import headings
-from spinpool.files.problems.remarks import Remarks
+from spinpool.files.problems.metadata import Metadata
 from spinpool.files.problems.signatures import signed_format
-from spinpool.files.text import HASH_COMMENT, check_padding, is_numbering, parse_number
+from spinpool.files.text import HASH_COMMENT, TextLine, check_padding, is_numbering, parse_number
 from spinpool.model.errors import InvalidRequest, TooLarge
 
 Line = tuple[int, list[str]]
@@ -49,10 +49,10 @@ def _is_title(text: str, words: list[str]) -> bool:
 class Lines:
     """Iterates once over the lines of data. What is above them has been read when it is made."""
 
-    def __init__(self, numbered: Iterable[tuple[int, str]], expected: str | None) -> None:
-        self.remarks = Remarks()
+    def __init__(self, numbered: Iterable[TextLine], expected: str | None) -> None:
+        self.metadata = Metadata()
         self.signed_format: str | None = None
-        self.titles: list[tuple[int, str]] = []
+        self.titles: list[TextLine] = []
         self.comments: deque[str] = deque(maxlen=_KEPT_COMMENTS)  # the latest, without their marks
         self._comment = _COMMENT
         self.raw = self._below_titles(iter(numbered), expected)
@@ -61,9 +61,7 @@ class Lines:
         self._ahead: deque[Line] = deque()
         self._rest = self._read()
 
-    def _below_titles(
-        self, numbered: Iterator[tuple[int, str]], expected: str | None
-    ) -> Iterator[tuple[int, str]]:
+    def _below_titles(self, numbered: Iterator[TextLine], expected: str | None) -> Iterator[TextLine]:
         for number, text in numbered:
             if text:
                 self.signed_format = signed_format(text, expected)
@@ -73,7 +71,7 @@ class Lines:
                 check_padding(number, 0)
             elif len(self.titles) == _MOST_TITLE_LINES or not _is_title(text, words):
                 return chain([(number, text)], numbered)
-            elif not self.remarks.add(number, text):
+            elif not self.metadata.add(number, text):
                 self.titles.append((number, self._comment.split(text, 1)[0]))
         raise InvalidRequest("holds no problem, only blank lines, comments and rows that start with a word")
 
@@ -84,7 +82,7 @@ class Lines:
             return text.split()
         if comment := self._comment.search(text):
             remark, text = text[comment.end() :].lstrip("#%*").rstrip(",;\t "), text[: comment.start()]
-            self.remarks.add(number, remark)
+            self.metadata.add(number, remark)
             if not text.strip(' \t"'):
                 self.comments.append(remark[:200].strip(' \t,;"'))
                 return []

@@ -42,7 +42,7 @@ def _without_comments(lines: Lines) -> str:
     size = 0
     for number, text in lines.raw:
         text, _, comment = text.partition("\\")
-        lines.remarks.add(number, comment)
+        lines.metadata.add(number, comment)
         if not text.strip():
             check_padding(number, len(kept))
             continue
@@ -116,13 +116,7 @@ def read_lp(lines: Lines) -> Instance:
             bqm.add_quadratic(u, v, bias)
     bqm.fix_variables(fixed)
     h, (heads, tails, J), offset, labels = bqm.to_numpy_vectors(sort_labels=False, return_labels=True)
-    instance = Instance(
-        "lp",
-        [label.translate(_SHOW) for label in labels],
-        h,
-        np.stack([heads, tails], axis=1).astype(np.int64),
-        J,
-        "BINARY",
-        float(offset + model.objective.offset),
-    )
+    labels = [label.translate(_SHOW) for label in labels]
+    edges = np.stack([heads, tails], axis=1).astype(np.int64)
+    instance = Instance("lp", labels, h, edges, J, "BINARY", float(offset + model.objective.offset))
     return instance.negated() if is_maximized else instance

@@ -8,10 +8,10 @@ from typing import IO, Any
 import numpy as np
 
 from spinpool.files import npz
-from spinpool.files.problems.cells import check_count, finite, whole
 from spinpool.files.problems.headings import is_delimited
 from spinpool.files.problems.instance import Instance
 from spinpool.files.problems.lines import Line, Lines
+from spinpool.files.problems.values import check_count, parse_count, parse_value
 from spinpool.files.text import is_numbering, parse_number
 from spinpool.model.arrays import Floats
 from spinpool.model.errors import InvalidRequest, TooLarge
@@ -76,7 +76,7 @@ def _read_cells(lines: Iterable[Line], width: int) -> tuple[list[tuple[int, str]
         if len(words) != width:
             raise InvalidRequest(f"line {number} has {len(words):,} cells, but the first row has {width:,}")
         firsts.append((number, words[0]))
-        others.extend([finite(word, number) for word in words[1:]])
+        others.extend([parse_value(word, number) for word in words[1:]])
         if max(len(firsts), width) > MAX_DENSE_SIDE + 1:
             raise TooLarge(f"is over the limit of {MAX_DENSE_SIDE:,} rows and columns for a dense matrix")
     return firsts, np.asarray(others).reshape(len(firsts), width - 1)
@@ -87,7 +87,7 @@ def parse_table(lines: Iterable[Line], headings: list[str]) -> tuple[Floats, lis
     top = list(islice(lines := iter(lines), 2))
     (number, first), width, stated = top[0], len(top[-1][1]), None
     if len(first) == 1 < width:  # Biq Mac's dense files start with their size
-        stated = whole(top.pop(0)[1][0], number, "the number of rows", MAX_DENSE_SIDE)
+        stated = parse_count(top.pop(0)[1][0], number, "the number of rows", MAX_DENSE_SIDE)
     elif len(first) == width - 1 or (parse_number(first[0]) is None and is_numbering(first[1:])):
         headings = top.pop(0)[1] if len(top) > 1 else headings
     firsts, Q = _read_cells(chain(top, lines), width)
@@ -104,7 +104,7 @@ def parse_table(lines: Iterable[Line], headings: list[str]) -> tuple[Floats, lis
         raise InvalidRequest(
             "names its rows, so it needs the same names, in the same order, above its columns"
         )
-    Q = np.c_[[finite(word, line) for line, word in firsts], Q]
+    Q = np.c_[[parse_value(word, line) for line, word in firsts], Q]
     Q = Q[1:] if len(Q) == width + 1 and is_numbering(first) else Q
     check_shape(Q.shape)
     return Q, []

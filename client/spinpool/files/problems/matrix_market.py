@@ -1,16 +1,17 @@
-"""Matrix Market files, as Q in `E = x'Qx`.
+"""Matrix Market files, as Q in `E = x'Qx`. scipy's reader would take `1,5` for 1, so it is not used."""
 
-scipy reads as much of a line as makes sense, so that `1,5` would be 1. It gets only lines that were checked.
-"""
+from array import array
+from typing import Any
 
-import io
+import numpy as np
 
-from spinpool.files.problems.cells import check_count, finite, whole
 from spinpool.files.problems.instance import Instance
 from spinpool.files.problems.lines import Lines
 from spinpool.files.problems.matrix import MAX_DENSE_SIDE, check_shape, from_matrix
-from spinpool.files.problems.rows import MAX_ROWS, parse_rows
 from spinpool.files.problems.signatures import plain_words
+from spinpool.files.problems.triplets import MAX_TRIPLETS, parse_triplets
+from spinpool.files.problems.values import check_count, parse_count, parse_value
+from spinpool.model.arrays import Floats
 from spinpool.model.errors import InvalidRequest
 from spinpool.model.limits import MAX_VARIABLES
 from spinpool.model.problem import Vartype
@@ -33,43 +34,46 @@ def _read_banner(lines: Lines) -> tuple[str, str, str]:
     raise InvalidRequest(f"line {number} must be `{_BANNER}`, not {text!r:.70}")
 
 
-def _write_coordinates(file: io.BytesIO, lines: Lines, size: int, field: str, symmetry: str) -> int:
-    rows = parse_rows(((number, [*words, "1"]) for number, words in lines) if field == "pattern" else lines)
-    rows.require_within(1, size)
-    if symmetry == "symmetric":
+def _read_coordinates(lines: Lines, size: int, field: str, is_symmetric: bool) -> Any:
+    from scipy.sparse import coo_array  # slow to import
+
+    rows = parse_triplets(
+        ((number, [*words, "1"]) for number, words in lines) if field == "pattern" else lines
+    )
+    _, places = rows.declared(1, size)
+    if is_symmetric:
         rows.refuse_both_triangles("a symmetric matrix")
-    entries = zip(rows.pairs[:, 0].data, rows.pairs[:, 1].data, rows.values.data, strict=True)
-    file.writelines(b"%d %d %r\n" % entry for entry in entries)
-    return len(rows.values)
+    times = 1 + (is_symmetric & ~rows.is_diagonal)
+    return coo_array((times * rows.values, places.pairs.T), shape=(size, size))
 
 
-def _write_array(file: io.BytesIO, lines: Lines, count: int) -> int:
-    found = 0
-    for found, (number, words) in enumerate(lines, 1):
-        if len(words) != 1 or found > count:
+def _read_array(lines: Lines, size_line: int, size: int, is_symmetric: bool) -> Floats:
+    """The file goes column by column, and if symmetric from the diagonal down. This gives the transpose."""
+    values, count = array("d"), size * (size + 1) // 2 if is_symmetric else size * size
+    for number, words in lines:
+        if len(words) != 1 or len(values) == count:
             raise InvalidRequest(f"line {number}: this array needs {count:,} lines of one number each")
-        file.write(b"%r\n" % finite(words[0], number))
-    return found
+        values.append(parse_value(words[0], number))
+    check_count(size_line, count, len(values), "entries")
+    if not is_symmetric:
+        return np.reshape(values, (size, size))
+    (Q := np.zeros((size, size)))[np.triu_indices(size)] = values
+    return Q + np.triu(Q, 1).T
 
 
 def read_matrix_market(lines: Lines, vartype: Vartype | None) -> Instance:
-    from scipy.io import mmread  # slow to import
-
     if lines.signed_format != "mtx" and lines.peek(1):
         raise InvalidRequest(f"lacks the first line of a Matrix Market file, `{_BANNER}`")
     layout, field, symmetry = _read_banner(lines)
     number, words = lines.take("the size line")
-    is_sparse = layout == "coordinate"
+    is_sparse, is_symmetric = layout == "coordinate", symmetry == "symmetric"
     if len(words) != 2 + is_sparse:
         raise InvalidRequest(f"line {number} must be `rows columns{' entries' * is_sparse}`")
-    size, width, *entries = (whole(word, number, "a size", MAX_ROWS) for word in words)
+    size, width, *entries = (parse_count(word, number, "a size", MAX_TRIPLETS) for word in words)
     check_shape((size, width), MAX_VARIABLES if is_sparse else MAX_DENSE_SIDE)
-    sizes, file = " ".join(map(str, [size, width, *entries])), io.BytesIO()
-    file.write(f"%%MatrixMarket matrix {layout} real {symmetry}\n{sizes}\n".encode())
     if is_sparse:
-        check_count(number, entries[0], _write_coordinates(file, lines, size, field, symmetry), "entries")
+        Q = _read_coordinates(lines, size, field, is_symmetric)
+        check_count(number, entries[0], Q.nnz, "entries")
     else:
-        count = size * size if symmetry == "general" else size * (size + 1) // 2
-        check_count(number, count, _write_array(file, lines, count), "entries")
-    file.seek(0)
-    return from_matrix("mtx", range(1, size + 1), mmread(file), vartype)
+        Q = _read_array(lines, number, size, is_symmetric)
+    return from_matrix("mtx", range(1, size + 1), Q, vartype)

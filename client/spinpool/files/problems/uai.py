@@ -8,12 +8,13 @@ from array import array
 
 import numpy as np
 
-from spinpool.files.problems.cells import whole
 from spinpool.files.problems.instance import Instance
 from spinpool.files.problems.lines import Lines
+from spinpool.files.problems.triplets import MAX_TRIPLETS
+from spinpool.files.problems.values import LARGEST_INDEX, parse_count
 from spinpool.files.text import parse_number
 from spinpool.model.errors import InvalidRequest
-from spinpool.model.limits import MAX_EDGES, MAX_VARIABLES
+from spinpool.model.limits import MAX_VARIABLES
 
 
 class _Words:
@@ -27,8 +28,8 @@ class _Words:
             raise InvalidRequest(f"ends after line {self.line}, where {what} should follow") from None
         return word
 
-    def count(self, what: str, limit: int = 2**53) -> int:
-        return whole(self.take(what), self.line, what, limit)
+    def count(self, what: str, limit: int = LARGEST_INDEX) -> int:
+        return parse_count(self.take(what), self.line, what, limit)
 
     def fault(self, cause: str) -> InvalidRequest:
         return InvalidRequest(f"line {self.line}: {cause}")
@@ -43,7 +44,7 @@ class _Words:
 def _scopes(words: _Words, size: int) -> np.ndarray:
     """Each factor's two variables, with -1 for any that it lacks."""
     scopes = array("q")
-    for _ in range(words.count("the number of factors", MAX_EDGES + MAX_VARIABLES)):
+    for _ in range(words.count("the number of factors", MAX_TRIPLETS)):
         if (arity := words.count("a factor's number of variables")) > 2:
             raise words.fault(f"a factor has {arity} variables; only pairwise models can be read")
         scope = [words.count("a variable") for _ in range(arity)]
@@ -65,21 +66,13 @@ def read_uai(lines: Lines) -> Instance:
     for length in (2 ** (scopes >= 0).sum(axis=1)).tolist():
         if (stated := words.count("a table's length")) != length:
             raise words.fault(f"a table of {length} weights is due, not one of {stated}")
-        energies.extend(
-            [words.energy() for _ in range(length)] * (4 // length)
-        )  # the last variable runs fastest
+        table = [words.energy() for _ in range(length)]
+        energies.extend(table * (4 // length))  # the last variable runs fastest
     if extra := next(words.rest, None):
         raise InvalidRequest(f"line {extra[0]}: {extra[1]!r:.40} comes after the last table")
 
     spins = np.array([[1, -1, -1, 1], [1, -1, 1, -1], [1, 1, -1, -1], [1, 1, 1, 1]])  # 1, first, second, both
     terms = np.asarray(energies).reshape(-1, 4) @ spins / 4
     h, is_pair = np.bincount(scopes[scopes >= 0], terms[:, 1:3][scopes >= 0], size), scopes[:, 0] >= 0
-    return Instance(
-        "uai",
-        range(size),
-        h.astype(float),
-        scopes[is_pair],
-        terms[is_pair, 3],
-        "SPIN",
-        float(terms[:, 0].sum()),
-    )
+    offset = float(terms[:, 0].sum())
+    return Instance("uai", range(size), h.astype(float), scopes[is_pair], terms[is_pair, 3], "SPIN", offset)

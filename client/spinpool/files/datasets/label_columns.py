@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from spinpool.files.datasets.block import Block
+from spinpool.files.datasets.chunk import Chunk
 from spinpool.model.errors import InvalidRequest
 
 _HEADINGS = ("", "label", "class", "target", "id", "index", "unnamed: 0")
@@ -37,15 +37,15 @@ def _is_unlike_the_rest(values: np.ndarray, place: int) -> bool:
     return bool(distances.min() > np.clip(2 / math.sqrt(len(values)), 0.25, 0.75))
 
 
-def _suspects(block: Block) -> Iterator[tuple[int, str]]:
-    """Places among the block's columns, each with the evidence."""
-    values, width = block.values, len(block.columns)
+def _suspects(chunk: Chunk) -> Iterator[tuple[int, str]]:
+    """Places among the chunk's columns, each with the evidence."""
+    values, width = chunk.values, len(chunk.columns)
     is_bit = (values == 0) | (values == 1)
     non_binary = np.flatnonzero(~is_bit.all(axis=0)).tolist()
     if not non_binary or not np.isfinite(values).all():  # a NaN is named later
         return
-    for place in non_binary if block.headings else ():
-        if (heading := block.headings[block.columns[place]]).lower() in _HEADINGS:
+    for place in non_binary if chunk.headings else ():
+        if (heading := chunk.headings[chunk.columns[place]]).lower() in _HEADINGS:
             yield place, f"is headed {heading!r}"
     if len(values) > _FEW_ROWS:
         for place in np.flatnonzero((values[1:] == values[:-1] + 1).all(axis=0)).tolist():
@@ -54,29 +54,29 @@ def _suspects(block: Block) -> Iterator[tuple[int, str]]:
         return
     if len(non_binary) == 1 and _could_be_classes(values[:, non_binary[0]]):
         if (~is_bit).sum() > 1:  # one odd value is more likely a slip, and is named as that later
-            yield non_binary[0], f"looks like labels: it alone is not 0 or 1 ({block.first_fault(is_bit)})"
+            yield non_binary[0], f"looks like labels: it alone is not 0 or 1 ({chunk.first_fault(is_bit)})"
         return
     for place in (0, width - 1) if len(values) > _FEW_ROWS else ():
         if _could_be_classes(values[:, place]) and _is_unlike_the_rest(values, place):
             yield place, "looks like labels: its whole numbers are unlike any other column's values"
 
 
-def _check(block: Block) -> None:
-    for place, evidence in _suspects(block):
-        column = block.columns[place] + 1
+def _check(chunk: Chunk) -> None:
+    for place, evidence in _suspects(chunk):
+        column = chunk.columns[place] + 1
         raise InvalidRequest(f"column {column} {evidence}; {_ADVICE.format(column)}")
-    width = len(block.columns)
+    width = len(chunk.columns)
     is_image_and_one = width > _FEW_PIXELS and math.isqrt(width) ** 2 == width - 1
-    if is_image_and_one and not np.isin(block.values, (0, 1)).all():
+    if is_image_and_one and not np.isin(chunk.values, (0, 1)).all():
         cause = f"has {width} columns, one more than a square image, so one may be a label"
         raise InvalidRequest(f"{cause}; {_ADVICE.format('with its number')}")
 
 
-def checked(blocks: Iterable[Block]) -> Iterator[Block]:
-    """The same blocks, unless a column seems to be no feature."""
+def checked(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """The same chunks, unless a column seems to be no feature."""
     most_rows = 0
-    for block in blocks:
-        if len(block.values) >= most_rows:  # the few rows that are left at the end could differ by chance
-            most_rows = len(block.values)
-            _check(block)
-        yield block
+    for chunk in chunks:
+        if len(chunk.values) >= most_rows:  # the few rows that are left at the end could differ by chance
+            most_rows = len(chunk.values)
+            _check(chunk)
+        yield chunk

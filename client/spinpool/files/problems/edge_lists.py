@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from spinpool.files.problems.cells import check_count, whole
 from spinpool.files.problems.instance import Instance
 from spinpool.files.problems.lines import Lines
-from spinpool.files.problems.rows import MAX_ROWS, Rows, read_rows, with_fields
+from spinpool.files.problems.triplets import MAX_TRIPLETS, Triplets, read_triplets, with_fields
+from spinpool.files.problems.values import check_count, parse_count
 from spinpool.files.text import parse_number
 from spinpool.model.errors import InvalidRequest
 from spinpool.model.limits import MAX_EDGES, MAX_VARIABLES
@@ -24,20 +24,20 @@ def is_header(words: list[str]) -> bool:
     return len(words) == 2 or (len(words) == 3 and words[2].isalpha() and parse_number(words[2]) is None)
 
 
-def _read_section(lines: Lines, *, is_last: bool = True) -> tuple[int, Rows]:
+def _read_section(lines: Lines, *, is_last: bool = True) -> tuple[int, Triplets]:
     """The number of variables, and the rows."""
     number, words = lines.take("the numbers of variables and rows")
     if not is_header(words):
         found = " ".join(words[:30])
         raise InvalidRequest(f"line {number} must give the numbers of variables and rows, not {found!r:.60}")
-    size = whole(words[0], number, "the number of variables", MAX_VARIABLES)
-    count = whole(words[1], number, "the number of rows", MAX_ROWS)
-    rows = read_rows(lines, None if is_last else count)
+    size = parse_count(words[0], number, "the number of variables", MAX_VARIABLES)
+    count = parse_count(words[1], number, "the number of rows", MAX_TRIPLETS)
+    rows = read_triplets(lines, None if is_last else count)
     check_count(number, count, len(rows.values), "rows")
     return size, rows
 
 
-def _guess(name: str, size: int, rows: Rows) -> str:
+def _guess(name: str, size: int, rows: Triplets) -> str:
     """A graph has no loops, Biq Mac has nothing below its diagonal, and Qubist stops short of `size`."""
     from_zero, from_one = (not rows.is_outside(first, size).any() for first in (0, 1))
     if not from_zero:
@@ -63,17 +63,17 @@ def _guess(name: str, size: int, rows: Rows) -> str:
     )
 
 
-def as_maxcut(format: str, first: int, size: int, rows: Rows) -> Instance:
+def as_maxcut(format: str, first: int, size: int, rows: Triplets) -> Instance:
     labels, rows = rows.declared(first, size)
     return Instance(format, labels, np.zeros(size), rows.pairs, rows.values)
 
 
-def _as_symmetric(format: str, size: int, rows: Rows) -> Instance:
+def _as_symmetric(format: str, size: int, rows: Triplets) -> Instance:
     """Each row stands for its mirror image too."""
     return with_fields(format, *rows.declared(1, size), "BINARY", times=2)
 
 
-def read_counted(lines: Lines, name: str, format: str | None) -> Instance:
+def read_edge_list(lines: Lines, name: str, format: str | None) -> Instance:
     size, rows = _read_section(lines)
     if (format := format or _guess(name, size, rows)) == "biqmac":
         rows.refuse(rows.is_below, "Biq Mac gives only the upper triangle, with i <= j")
@@ -88,7 +88,7 @@ def read_counted(lines: Lines, name: str, format: str | None) -> Instance:
 
 def read_orlib(lines: Lines, problem: int | None) -> Instance:
     number, words = lines.take("the number of problems")
-    if len(words) != 1 or not (count := whole(words[0], number, "the number of problems")):
+    if len(words) != 1 or not (count := parse_count(words[0], number, "the number of problems")):
         raise InvalidRequest(f"line {number} must give the number of problems, and nothing else")
     if (problem := 1 if problem is None and count == 1 else problem) is None or not 1 <= problem <= count:
         raise InvalidRequest(
@@ -105,8 +105,10 @@ def read_qbsolv(lines: Lines) -> Instance:
     number, words = lines.take("the `p` line")
     if len(words) != 6 or [word.lower() for word in words[:2]] != ["p", "qubo"]:
         raise InvalidRequest(f"line {number} must be `p qubo 0 variables diagonals couplers`")
-    size, diagonals = (whole(word, number, "a number of variables", MAX_VARIABLES) for word in words[3:5])
-    couplers, rows = whole(words[5], number, "the number of couplers", MAX_EDGES), read_rows(lines)
+    size, diagonals = (
+        parse_count(word, number, "a number of variables", MAX_VARIABLES) for word in words[3:5]
+    )
+    couplers, rows = parse_count(words[5], number, "the number of couplers", MAX_EDGES), read_triplets(lines)
     rows.require_within(0, size)
     rows.refuse(rows.is_below, "qbsolv gives only the upper triangle, with i <= j")
     check_count(number, diagonals, int(rows.is_diagonal.sum()), "diagonal rows")

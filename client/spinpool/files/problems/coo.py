@@ -2,15 +2,16 @@
 
 from spinpool.files.problems.instance import Instance
 from spinpool.files.problems.lines import Lines
-from spinpool.files.problems.rows import Rows, headed_columns, read_rows, with_fields
+from spinpool.files.problems.triplets import Triplets, headed_columns, read_triplets, with_fields
 from spinpool.files.text import parse_number
 from spinpool.model.errors import InvalidRequest
 from spinpool.model.problem import Vartype
 
+NAME_THE_VARTYPE = "give --format ising for -1/+1 spins, or --format dimod --vartype BINARY for a QUBO"
 HEAD_THE_COLUMNS = "put the headings `i j value` above them"
 
 
-def _refuse_size_line(rows: Rows) -> None:
+def _refuse_size_line(rows: Triplets) -> None:
     (height, width), count = rows.pairs[0], len(rows.values) - 1
     if height == width == rows.pairs.max() and rows.values[0] == count > 0:
         raise InvalidRequest(
@@ -19,7 +20,7 @@ def _refuse_size_line(rows: Rows) -> None:
         )
 
 
-def _refuse_unknown_headings(lines: Lines, rows: Rows) -> None:
+def _refuse_unknown_headings(lines: Lines, rows: Triplets) -> None:
     """Unless the last column could not be variables, it may not be the one with the values."""
     are_headings = len(lines.headings) == 3 and all(parse_number(name) is None for name in lines.headings)
     if are_headings and ((rows.values >= 0) & (rows.values % 1 == 0)).all():
@@ -30,8 +31,8 @@ def _refuse_unknown_headings(lines: Lines, rows: Rows) -> None:
         )
 
 
-def read_terms(lines: Lines, format: str, vartype: Vartype | None) -> Instance:
-    is_headed, rows = bool(headed_columns(lines)), read_rows(lines)
+def read_coo(lines: Lines, format: str, vartype: Vartype | None) -> Instance:
+    is_headed, rows = bool(headed_columns(lines)), read_triplets(lines)
     if not is_headed:
         _refuse_size_line(rows)
         _refuse_unknown_headings(lines, rows)
@@ -40,7 +41,6 @@ def read_terms(lines: Lines, format: str, vartype: Vartype | None) -> Instance:
         vartype = "SPIN"
     if not vartype:
         raise InvalidRequest(
-            "has rows of `i j value`, but does not say what its variables are; give --format ising for -1/+1 "
-            "spins, or --format dimod --vartype BINARY for a QUBO"
+            f"has rows of `i j value`, but does not say what its variables are; {NAME_THE_VARTYPE}"
         )
     return with_fields(format, *rows.named(), vartype)

@@ -3,19 +3,18 @@
 import json
 from array import array
 from collections.abc import Hashable
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from spinpool.files.problems.instance import Instance
+from spinpool.files.text import read_past
 from spinpool.model.arrays import Floats, Indices, as_edges, as_floats
-from spinpool.model.errors import InvalidRequest
+from spinpool.model.errors import InvalidRequest, TooLarge
 from spinpool.model.limits import MAX_CONTAINERS, MAX_VARIABLES
 from spinpool.model.problem import Vartype, check_size
 
-_MOST_LABEL_DEPTH = 10
-
-
+_MOST_BYTES, _MOST_LABEL_DEPTH = 2**29, 10
 _TERM_KEYS = {"linear_terms": ("id", "id", "coeff"), "quadratic_terms": ("id_tail", "id_head", "coeff")}
 
 
@@ -105,13 +104,10 @@ def as_labels(values: Any, size: int) -> list[Hashable]:
 def _read_bqpjson(document: Any, terms: _Terms) -> Instance:
     labels = as_labels(ids := field(document, "variable_ids", list), len(ids))
     scale, offset = (float(_numbers(document.get(name), name, axes=0)) for name in ("scale", "offset"))
-    (units, linear), (edges, J) = (
-        terms.of(document, name, _numbers(ids, "variable_ids")) for name in _TERM_KEYS
-    )
-    h = np.bincount(units[:, 0], linear, len(labels)).astype(float)
-    return Instance("bqpjson", labels, h, edges, J, as_vartype(document, "variable_domain")).scaled(
-        scale, offset
-    )
+    numbers = _numbers(ids, "variable_ids")
+    (units, linear), (edges, J) = (terms.of(document, name, numbers) for name in _TERM_KEYS)
+    h, vartype = np.bincount(units[:, 0], linear, len(labels)), as_vartype(document, "variable_domain")
+    return Instance("bqpjson", labels, h.astype(float), edges, J, vartype).scaled(scale, offset)
 
 
 def _read_dimod(document: Any) -> Instance:
@@ -120,24 +116,22 @@ def _read_dimod(document: Any) -> Instance:
     stated = document.get("num_variables", len(h)), document.get("num_interactions", len(J))
     if stated != (len(h), len(J)) or not len(J) == len(heads) == len(tails):
         raise InvalidRequest("the lengths of its lists do not agree with num_variables and num_interactions")
-    edges, offset = (
-        as_edges(np.stack([heads, tails], axis=1)),
-        float(_numbers(document.get("offset"), "offset", axes=0)),
-    )
+    edges = as_edges(np.stack([heads, tails], axis=1))
+    offset = float(_numbers(document.get("offset"), "offset", axes=0))
     if (edges[:, 0] == edges[:, 1]).any():
         raise InvalidRequest("couples a variable to itself, which a dimod model cannot")
-    return Instance(
-        "dimod",
-        as_labels(document.get("variable_labels"), len(h)),
-        h,
-        edges,
-        J,
-        as_vartype(document, "variable_type"),
-        offset,
-    )
+    labels = as_labels(document.get("variable_labels"), len(h))
+    return Instance("dimod", labels, h, edges, J, as_vartype(document, "variable_type"), offset)
 
 
-def read_document(text: str) -> Instance:
+def _read_text(file: IO[bytes]) -> str:
+    if len(data := read_past(file, _MOST_BYTES)) > _MOST_BYTES:
+        raise TooLarge(f"is over the limit of {_MOST_BYTES // 2**20} MiB for JSON")
+    return data.decode("utf-8-sig")
+
+
+def read_json(file: IO[bytes]) -> Instance:
+    text = _read_text(file)
     check_size(text.count("[") + text.count("{"), 2 * MAX_CONTAINERS, "lists and objects", "JSON")
     document = parse_json(text, terms := _Terms())
     if isinstance(document, dict) and "variable_ids" in document:

@@ -1,4 +1,4 @@
-"""Some rows of a data file, which know where in it they are. Reading by blocks keeps the memory small."""
+"""Some rows of a data file, which know where in it they are. Reading by chunks keeps the memory small."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from spinpool.model.errors import InvalidRequest
 
 MAX_ENTRIES = 2**31
-BLOCK_ENTRIES = 2**20
+CHUNK_ENTRIES = 2**20
 
 
-class Block(NamedTuple):
+class Chunk(NamedTuple):
     values: np.ndarray
     rows: Sequence[int]  # numbered from 1, as a spreadsheet shows them
     columns: Sequence[int]  # from 0

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from spinpool.files.problems.cells import finite
 from spinpool.files.problems.instance import Instance
+from spinpool.files.problems.values import parse_value
 from spinpool.model.errors import InvalidRequest
 from spinpool.model.problem import Vartype
 
@@ -20,7 +20,7 @@ _AMOUNT = re.compile(
 _OTHER_SETTING = re.compile(r"\w+\s*[:=]\s*[^\s,;]+|[\s,;]")
 
 
-class Remarks:
+class Metadata:
     def __init__(self) -> None:
         self._stated: dict[str, Any] = {}
         self._unclear: dict[str, str] = {}
@@ -44,10 +44,8 @@ class Remarks:
         for found in _AMOUNT.finditer(remark):
             name = "scale" if found["name"].startswith("scal") else "offset"
             if is_only_settings:
-                self._state(line, name, finite(found["value"], line))
-            elif (
-                found["name"] == "offset" or not found.start()
-            ):  # not "coupling constant 1" or "time scale 2"
+                self._state(line, name, parse_value(found["value"], line))
+            elif found["name"] == "offset" or not found.start():  # not "coupling constant 1"
                 self._unclear.setdefault(name, f"line {line}, {remark!r:.60},")
         return len(self._stated) > before
 

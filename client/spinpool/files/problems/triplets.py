@@ -1,4 +1,4 @@
-"""Rows of `i j value`, which most of the text formats are made of."""
+"""Triplets: the rows of `i j value` that most of the text formats are made of."""
 
 from array import array
 from collections.abc import Iterable, Sequence
@@ -8,20 +8,20 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from spinpool.files.problems.cells import finite, whole
 from spinpool.files.problems.headings import term_columns
 from spinpool.files.problems.instance import Instance
 from spinpool.files.problems.lines import Line, Lines
+from spinpool.files.problems.values import parse_count, parse_value
 from spinpool.model.arrays import Floats, Indices
 from spinpool.model.errors import InvalidRequest, TooLarge
 from spinpool.model.limits import MAX_EDGES, MAX_VARIABLES
 from spinpool.model.problem import Vartype
 
-MAX_ROWS = MAX_EDGES + MAX_VARIABLES
+MAX_TRIPLETS = MAX_EDGES + MAX_VARIABLES
 Columns = tuple[int, int, int]
 
 
-class Rows(NamedTuple):
+class Triplets(NamedTuple):
     pairs: Indices
     values: Floats
     lines: Indices
@@ -80,7 +80,7 @@ class Rows(NamedTuple):
 
 
 def with_fields(
-    format: str, labels: Sequence[int], rows: Rows, vartype: Vartype, times: float = 1
+    format: str, labels: Sequence[int], rows: Triplets, vartype: Vartype, times: float = 1
 ) -> Instance:
     """A row `i i v` is a linear term, and any other counts `times` over."""
     diagonal = rows.is_diagonal
@@ -88,18 +88,19 @@ def with_fields(
     return Instance(format, labels, h, rows.pairs[~diagonal], times * rows.values[~diagonal], vartype)
 
 
-def parse_rows(lines: Iterable[Line], columns: Columns = (0, 1, 2)) -> Rows:
+def parse_triplets(lines: Iterable[Line], columns: Columns = (0, 1, 2)) -> Triplets:
     pairs, values, numbers = array("q"), array("d"), array("q")
     (i, j, value), width = columns, max(columns) + 1
     for number, words in lines:
         if len(words) != width:
             raise InvalidRequest(f"line {number} must be `i j value`, not {' '.join(words[:30])!r:.60}")
-        pairs.extend((whole(words[i], number, "a variable"), whole(words[j], number, "a variable")))
-        values.append(finite(words[value], number))
+        pairs.append(parse_count(words[i], number, "a variable"))
+        pairs.append(parse_count(words[j], number, "a variable"))
+        values.append(parse_value(words[value], number))
         numbers.append(number)
-        if len(values) > MAX_ROWS:
-            raise TooLarge(f"has over {MAX_ROWS:,} rows, which is more than a job may hold")
-    return Rows(np.asarray(pairs).reshape(-1, 2), np.asarray(values), np.asarray(numbers))
+        if len(values) > MAX_TRIPLETS:
+            raise TooLarge(f"has over {MAX_TRIPLETS:,} rows, which is more than a job may hold")
+    return Triplets(np.asarray(pairs).reshape(-1, 2), np.asarray(values), np.asarray(numbers))
 
 
 def headed_columns(lines: Lines) -> Columns | None:
@@ -109,7 +110,7 @@ def headed_columns(lines: Lines) -> Columns | None:
     return next(filter(None, found), None)
 
 
-def read_rows(lines: Lines, count: int | None = None) -> Rows:
+def read_triplets(lines: Lines, count: int | None = None) -> Triplets:
     """In the order of their headings: the next `count`, or all that are left."""
     lines.peek(1)  # for the comments above it
-    return parse_rows(islice(lines, count), headed_columns(lines) or (0, 1, 2))
+    return parse_triplets(islice(lines, count), headed_columns(lines) or (0, 1, 2))

@@ -6,10 +6,10 @@ from spinpool.files.text import parse_number
 from spinpool.model.errors import InvalidRequest, TooLarge
 from spinpool.model.limits import MAX_MAGNITUDE
 
-_LARGEST_INDEX = 2**53
+LARGEST_INDEX = 2**53
 
 
-def whole(word: str, line: int, what: str, limit: int = _LARGEST_INDEX) -> int:
+def parse_count(word: str, line: int, what: str, limit: int = LARGEST_INDEX) -> int:
     value = int(word) if word.isdecimal() and len(word) < 30 else parse_number(word)
     if value is None or not 0 <= value < math.inf or value % 1:
         raise InvalidRequest(f"line {line}: {what} must be a whole number from 0 up, not {word!r:.40}")
@@ -18,7 +18,7 @@ def whole(word: str, line: int, what: str, limit: int = _LARGEST_INDEX) -> int:
     return int(value)
 
 
-def finite(word: str, line: int) -> float:
+def parse_value(word: str, line: int) -> float:
     value = parse_number(word)
     if value is None or not abs(value) <= MAX_MAGNITUDE:
         raise InvalidRequest(f"line {line}: {word!r:.40} is not a finite number of at most {MAX_MAGNITUDE:g}")
