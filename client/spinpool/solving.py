@@ -1,5 +1,6 @@
 """Looks for a problem's lowest energy."""
 
+import math
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from spinpool.model.errors import InvalidRequest
 from spinpool.model.limits import MAX_RESULT_SPINS
 from spinpool.model.problem import Problem, Vartype
 from spinpool.model.result import Result
+from spinpool.model.sampling import Sampling
 
 _MOST_EXACT_VARIABLES = 5000  # beyond it, even finding that a graph is too wide takes long
 _COLDEST = 1e12  # beta times the sum of all the biases
@@ -39,7 +41,7 @@ def _rounds(longest: float) -> list[int]:
 
 
 def solve(
-    pool: Any,
+    pool: Sampling,
     h: ArrayLike,
     edges: ArrayLike = (),
     J: ArrayLike = (),
@@ -50,18 +52,37 @@ def solve(
     effort: float = 1.0,
     label: str | None = None,
 ) -> Solution:
-    """Exactly where the graph allows. Otherwise it anneals ever more slowly, until many reads agree on an
-    energy that the round before also reached, or `effort` times the usual work is done."""
+    """Look for the lowest energy of one problem, which is given as it is to `pool.sample`.
+
+    It samples exactly where the graph allows. Otherwise it anneals ever more slowly, until many reads agree
+    on an energy that the round before also reached, or `effort` times the usual work is done.
+
+    Args:
+        pool: A `Client` or an `Engine`.
+        seed: Fixes the outcome.
+        label: Names its jobs on a pool.
+
+    Returns:
+        The lowest `energy` found, its `sample`, and whether that `is_optimal` by proof.
+
+    Example:
+        >>> solve(spinpool.Engine(), [0, 0], J=[[-1, 3], [0, -2]], vartype="BINARY").energy
+        -2.0
+    """
     problem = Problem.parse(problem_terms(h, edges, J, vartype, offset)["problem"])
     if problem.batch_shape:
         raise InvalidRequest("solve takes one problem, not a batch")
-    size, rng = problem.num_variables, np.random.default_rng(seed)
-    total = max(float(np.abs(problem.h).sum() + np.abs(problem.J).sum()), 1e-80)
+    if not 0 < effort < math.inf:
+        raise InvalidRequest(f"must be a finite number above 0, not {effort}", field="effort")
+    size, sparse, rng = problem.num_variables, problem.sparse, np.random.default_rng(seed)
+    total = max(float(np.abs(sparse.h).sum() + np.abs(sparse.J).sum()), 1e-80)
+    # The offset, and a matrix's diagonal with it, is left out: it would cost the proof its precision.
+    offset = float(sparse.offset)
+    couplings = problem.J - np.diag(problem.J.diagonal()) if problem.form == "dense" else problem.J
 
-    def sample(**settings: Any) -> Result:  # with no offset, which would cost the proof its precision
-        return pool.sample(
-            h, edges, J, vartype=vartype, seed=int(rng.integers(2**63)), label=label, **settings
-        )
+    def sample(**settings: Any) -> Result:
+        settings |= {"vartype": problem.vartype, "seed": int(rng.integers(2**63)), "label": label}
+        return pool.sample(sparse.h, problem.edges, couplings, **settings)
 
     def with_offset(found: Solution) -> Solution:
         result = found.result.model_copy(update={"energies": found.result.energies + offset, "log_z": None})
@@ -77,7 +98,7 @@ def solve(
             )
 
     reads, best = min(_READS, MAX_RESULT_SPINS // max(size, 1) // 64 * 64), None
-    for sweeps in _rounds(effort * _WORK / (reads * (size + len(problem.J) / 3))):
+    for sweeps in _rounds(effort * _WORK / (reads * (size + len(sparse.J) / 3))):
         found = _best(sample(sampler="anneal", num_reads=reads, options={"num_sweeps": sweeps}))
         agreeing = (np.abs(found.result.energies - best.energy) <= 1e-12 * total).sum() if best else 0
         is_settled = (

@@ -13,10 +13,11 @@ from spinpool.files.problems.instance import Instance
 from spinpool.files.problems.lines import Line, Lines
 from spinpool.files.problems.values import check_count, parse_count, parse_value
 from spinpool.files.text import is_numbering, parse_number
+from spinpool.model.arguments import problem_terms
 from spinpool.model.arrays import Floats
 from spinpool.model.errors import InvalidRequest, TooLarge
-from spinpool.model.limits import MAX_EDGES, MAX_MAGNITUDE
-from spinpool.model.problem import Vartype, check_size
+from spinpool.model.limits import MAX_MAGNITUDE
+from spinpool.model.problem import Problem, Vartype
 
 MAX_DENSE_SIDE = 5000
 
@@ -26,21 +27,14 @@ def vartype_advice(format: str) -> str:
 
 
 def from_matrix(format: str, labels: Sequence[Hashable], Q: Any, vartype: Vartype | None) -> Instance:
-    """`Q` is dense or sparse. A spin's square is 1, so for spins the diagonal is a constant."""
-    from scipy import sparse  # slow to import
-
+    """`Q` is dense or sparse, and means what it does as `J` in `sample`."""
     if not vartype:
         raise InvalidRequest(
             f"is a matrix Q, with E = x'Qx, but does not say what x is; {vartype_advice(format)}"
         )
-    if not sparse.issparse(Q):  # before the work of making it sparse
-        check_size(int(np.count_nonzero(np.triu((Q != 0) | (Q.T != 0), 1))), MAX_EDGES, "edges", "edges")
-    Q = sparse.csr_array(Q)
-    upper, diagonal = sparse.triu(Q + Q.T, 1, format="coo"), Q.diagonal()
-    h, offset = (diagonal, 0.0) if vartype == "BINARY" else (np.zeros(len(labels)), float(diagonal.sum()))
-    return Instance(
-        format, labels, h, np.stack(upper.coords, axis=1).astype(np.int64), upper.data, vartype, offset
-    )
+    terms = problem_terms(np.zeros(len(labels)), (), Q, vartype, 0.0)["problem"]
+    problem = Problem.parse(terms).sparse
+    return Instance(format, labels, problem.h, problem.edges, problem.J, vartype, float(problem.offset))
 
 
 def check_shape(shape: npz.Shape, most: int = MAX_DENSE_SIDE) -> None:
