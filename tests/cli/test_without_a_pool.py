@@ -10,7 +10,7 @@ import pytest
 
 import spinpool
 from spinpool.learn import load_model
-from spinpool.wire.announcement import Announcement
+from spinpool.wire.announcement import Announcement, announcement_path
 from tests.support.pools import environment_of, free_port
 
 # Windows lacks the first line's modules. The others come with other extras, or serve only to reach a pool.
@@ -69,8 +69,8 @@ def test_train_writes_all_but_the_pictures(run, tmp_path):
 
 
 def test_calibrate_measures_the_emulator(run):
-    found = reply(run("calibrate", '--option=warp={"beta": 0.5}', "--reads=2000", "--json", absent="redis"))
-    assert found["effective_beta"] == pytest.approx(0.5, rel=0.05)
+    found = reply(run("calibrate", '--option=warp={"beta": 0.5}', "--reads=2000", "--json"))
+    assert found["effective_beta"] == pytest.approx(0.5, rel=0.05) and found["picture"] is None
 
 
 def test_with_no_engine_either_it_says_what_to_install(run):
@@ -86,3 +86,11 @@ def test_a_named_pool_that_does_not_answer_is_an_error(run, named_by):
     env = {"SPINPOOL_URL": url, "SPINPOOL_TOKEN": token} if named_by == "environment" else {}
     ran = run("solve", "a.qubo", absent="", env=env)
     assert (ran.returncode, ran.stdout) == (1, "") and url in ran.stderr
+
+
+def test_a_damaged_login_is_named(run):
+    (path := announcement_path("login")).parent.mkdir(parents=True)
+    path.write_text("{")
+    ran = run("solve", "a.qubo")
+    assert ran.returncode == 1 and ran.stderr.endswith("log in or start your pool again\n")
+    assert str(path) in ran.stderr

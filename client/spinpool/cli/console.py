@@ -3,8 +3,10 @@
 import json
 import logging
 import os
+import sys
 from collections.abc import Callable
 from datetime import UTC, datetime
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import ValidationError
@@ -53,6 +55,13 @@ def start_logging() -> None:
     logging.basicConfig(level=level, handlers=[handler])
     for chatty in ("httpx", "httpcore", "numba"):
         logging.getLogger(chatty).setLevel(logging.WARNING)
+
+
+def can_draw() -> bool:
+    """For commands whose pictures are a by-product. It says what to install."""
+    if not (found := find_spec("matplotlib")):
+        print("No pictures were drawn. For those, run: pip install matplotlib", file=sys.stderr)
+    return bool(found)
 
 
 def progress_bar() -> "Progress":

@@ -10,7 +10,7 @@ from spinpool.model.limits import MAX_SEED
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED, show_default=True, metavar="N")]
-SamplerName = Annotated[str, typer.Option("--sampler", help="One of those that `spinpool status` lists.")]
+SamplerName = Annotated[str, typer.Option("--sampler", help="Such as exact, gibbs, anneal or emulator.")]
 SamplerOptions = Annotated[
     list[str] | None,
     typer.Option("--option", metavar="NAME=VALUE", help="One of the sampler's options; may be repeated."),

@@ -1,13 +1,12 @@
 """What `spinpool train` writes and says about a run."""
 
 import csv
-import sys
 from collections.abc import Callable
 from dataclasses import asdict
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from spinpool.cli.console import can_draw
 from spinpool.files import npz
 from spinpool.learn import TRAINERS, Autoencoder, Recipe, Run
 
@@ -28,9 +27,6 @@ def _write_curves(path: Path, run: Run) -> None:
 
 
 def _draw(named: Callable[[str], Path], run: Run, loss: str) -> None:
-    if not find_spec("matplotlib"):
-        print("No pictures were drawn. For those, run: pip install matplotlib", file=sys.stderr)
-        return
     from spinpool.files import pictures
 
     pictures.draw_curves(named("curves.png"), run.losses, run.validation, loss)
@@ -54,7 +50,8 @@ def write(out: Path, run: Run, recipe: Recipe) -> dict[str, Any]:
         for name, arrays in trainer.outputs(run.state).items():
             npz.write(named(f"{name}.npz"), arrays)
         _write_curves(named("curves.csv"), run)
-        _draw(named, run, trainer.loss)
+        if can_draw():
+            _draw(named, run, trainer.loss)
     return {
         "ending": run.ending,
         "model": "autoencoder" if isinstance(run.model, Autoencoder) else "Boltzmann machine",

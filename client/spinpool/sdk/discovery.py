@@ -33,8 +33,8 @@ def find_pool(url: str | None, token: str | None) -> tuple[str, str]:
             raise BadToken(f"no token for {url}; run `spinpool login`, set SPINPOOL_TOKEN or pass token=...")
         else:
             raise PoolUnavailable(
-                "no pool found; start one with `spinpool up`, run `spinpool login`, set SPINPOOL_URL and "
-                "SPINPOOL_TOKEN, or use spinpool.local()"
+                "no pool found; start one with `spinpool up`, run `spinpool login`, or set SPINPOOL_URL and "
+                "SPINPOOL_TOKEN. In Python, spinpool.Engine() samples with no pool"
             )
     try:
         check_token(token)

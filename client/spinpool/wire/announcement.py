@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 
 import platformdirs
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from spinpool.files.atomic import replacing
+from spinpool.model.errors import PoolError
 
 
 class Announcement(BaseModel):
@@ -43,4 +44,6 @@ def known_pools() -> list[Announcement]:
             found.append((path.stat().st_mtime, Announcement.model_validate_json(path.read_bytes())))
         except FileNotFoundError:  # it stopped just now
             continue
+        except ValidationError:
+            raise PoolError(f"{path} is damaged; delete it, then log in or start your pool again") from None
     return [pool for _, pool in sorted(found, key=lambda entry: -entry[0]) if pool.is_live()]
