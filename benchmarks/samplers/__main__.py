@@ -1,11 +1,21 @@
 import argparse
 
 from benchmarks.common import processor
-from benchmarks.samplers import accuracy, easy_problems, emulator, exact, plot, scaling, speed, time_to_error
+from benchmarks.samplers import (
+    accuracy,
+    easy_problems,
+    emulator,
+    exact,
+    heavy,
+    plot,
+    scaling,
+    speed,
+    time_to_error,
+)
 
 PARTS = {
     part.__name__.rpartition(".")[2]: part
-    for part in (speed, exact, time_to_error, accuracy, easy_problems, scaling, emulator)
+    for part in (speed, exact, time_to_error, accuracy, easy_problems, scaling, heavy, emulator)
 }
 
 parser = argparse.ArgumentParser(description="Prints the tables of docs/benchmarks.md.")

@@ -44,9 +44,10 @@ def clamp(problem: Problem, fixed: dict[str, Floats]) -> Clamped:
     is_inner = is_free[problem.edges].all(axis=1)
     (a, b), J = problem.edges[~is_inner].T, problem.J[..., ~is_inner]
     check_size(math.prod(batch) * len(a), limits.MAX_BATCH_FIELDS, "rows x clamped edges", "options.clamp")
-    h = np.array(np.broadcast_to(problem.h, (*batch, size)))
+    h, starts = np.array(np.broadcast_to(problem.h, (*batch, size))), size * np.arange(math.prod(batch))
     for end, other in ((a, b), (b, a)):
-        np.add.at(h.T, end, np.broadcast_to(J * values[..., other], (*batch, len(end))).T)
+        pulls = np.broadcast_to(J * values[..., other], (*batch, len(end)))
+        h += np.bincount((starts[:, None] + end).ravel(), pulls.ravel(), h.size).reshape(h.shape)
     constant = (problem.h * values).sum(axis=-1) + (J * values[..., a] * values[..., b]).sum(axis=-1)
     rest = Problem.model_construct(
         vartype=problem.vartype,

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spinpool.model.arrays import Floats, Indices
+from spinpool.model.caching import cached_property
 from spinpool.model.problem import Problem
 from spinpool_engine.analysis.graph import Graph, graph_of
 from spinpool_engine.kernels.jit import kernel
@@ -98,6 +98,8 @@ class Task:
 
 def flatten(values: Floats, batch: tuple[int, ...]) -> tuple[Floats, Indices]:
     """`values[..., K]` as a matrix, and which of its rows each row of the batch uses."""
+    if values.ndim == 1:
+        return np.ascontiguousarray(values[None]), np.zeros(math.prod(batch), np.int64)
     leading = values.shape[:-1]
     count = math.prod(leading)
     rows = np.empty(batch, np.int64)

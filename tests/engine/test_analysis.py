@@ -9,9 +9,11 @@ from spinpool.model.problem import Problem
 from spinpool_engine.analysis import orders
 from spinpool_engine.analysis.elimination import find_buckets
 from spinpool_engine.analysis.graph import Graph, graph_of
+from spinpool_engine.monte_carlo.partners import find_partners
 from spinpool_engine.slices import finish
+from spinpool_engine.task import make_task
 from tests.support.problems import ferromagnet
-from tests.support.seeded import sample
+from tests.support.seeded import plan, sample
 
 
 def band(size, width):
@@ -28,6 +30,21 @@ def test_the_greedy_order_takes_a_variable_of_least_degree(size, count, seed):
         left.add_edges_from(nx.complete_graph(list(left[variable])).edges)
         left.remove_node(variable)
     assert not left
+
+
+@given(st.integers(1, 20), st.integers(0, 40), st.integers(0, 2**32))
+def test_partners_form_a_forest_of_the_strongest_bonds(size, count, seed):
+    rng = np.random.default_rng(seed)
+    task = make_task(plan(np.zeros(size), rng.integers(size, size=(count, 2)), rng.normal(size=count)))
+    order, graph = rng.permutation(size), nx.empty_graph(size)
+    graph.add_weighted_edges_from(zip(*np.argsort(order)[task.graph.edges.T], np.abs(task.J[0]), strict=True))
+    found, stiffness = find_partners(task, order), task.coupling_sums[order]
+    links = {frozenset(link) for link in enumerate(found.parents.tolist()) if link[0] != link[1]}
+    assert links == set(map(frozenset, nx.maximum_spanning_tree(graph).edges))
+    assert (found.ranks[found.parents] <= found.ranks).all()
+    for spin in range(size):
+        assert stiffness[found.hubs[spin]] == stiffness[list(graph[spin]) or [spin]].max()
+        assert stiffness[found.roots[spin]] == stiffness[list(nx.node_connected_component(graph, spin))].max()
 
 
 @pytest.mark.parametrize(

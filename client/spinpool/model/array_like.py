@@ -62,6 +62,8 @@ def _advice(part: Any) -> str | None:
 
 def as_numbers(value: Any, field: str = "") -> np.ndarray:
     """A plain array of real numbers, or `InvalidRequest` with the reason why `value` is none."""
+    if type(value) is float:
+        return np.asarray(value)
     if type(value) is not np.ndarray:
         value = list(value) if _is_view(value) else value
         for part in _parts(value):

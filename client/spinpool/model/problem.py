@@ -1,7 +1,6 @@
 """A batch of Ising or QUBO problems on one graph, whose couplings are sparse, dense or bipartite."""
 
 import math
-from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ from pydantic import Field, model_validator
 
 from spinpool.model import limits
 from spinpool.model.arrays import Couplings, Edges, Floats, Matrices, Scalars, Vectors, require
+from spinpool.model.caching import cached_property
 from spinpool.model.errors import InvalidRequest, TooLarge
 from spinpool.model.matrices import nonzero_terms, split_layer
 from spinpool.model.strict import StrictModel

@@ -1,11 +1,11 @@
 """The body of `POST /v1/jobs`."""
 
-from functools import cached_property
 from typing import Any, Self
 
 from pydantic import Field, model_validator
 
 from spinpool.model import limits
+from spinpool.model.caching import cached_property
 from spinpool.model.errors import InvalidRequest
 from spinpool.model.machine import Model
 from spinpool.model.problem import Problem, check_size

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+from spinpool.model.caching import cached_property
 from spinpool.model.errors import InvalidRequest
 
 
@@ -17,7 +18,9 @@ def unknown_name(noun: str, name: str, known: Iterable[str]) -> str:
 
 
 class StrictModel(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", strict=True, frozen=True, allow_inf_nan=False, ignored_types=(cached_property,)
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -10,8 +10,7 @@ from spinpool_engine.kernels.adjacency import Adjacency, adjacency_of, front_wid
 from spinpool_engine.kernels.buckets import Buckets, Scratch, lay_out
 from spinpool_engine.slices import Slices, spans
 
-_CHEAP_ENTRIES = 16  # a variable; no other order could do much better
-_HOPELESS_FRONT = 1000
+_CHEAP_ENTRIES = 16  # a variable
 
 
 def _buckets(near: Adjacency, order: Indices, most_entries: int) -> Slices[Buckets | None]:
@@ -35,31 +34,33 @@ class _Search:
     def __init__(self, graph: Graph) -> None:
         self.near = adjacency_of(graph.degrees, graph.edges)
         self.best: Buckets | None = None
+        least_each = 2 ** (len(graph.edges) / max(graph.size, 1))
+        self._good_enough = graph.size * max(_CHEAP_ENTRIES, 1.2 * least_each)  # no order is much better
 
     def is_settled_by(self, order: Indices | None) -> Slices[bool]:
         if order is not None:
             most_entries = self.best.entries - 1 if self.best else MAX_ENTRIES
             self.best = (yield from _buckets(self.near, order, most_entries)) or self.best
-        return self.best is not None and self.best.entries <= _CHEAP_ENTRIES * len(self.best.variables)
+        return self.best is not None and self.best.entries <= self._good_enough
 
 
 def find_buckets(graph: Graph) -> Slices[Buckets | TooWide]:
     if too_wide := plainly_too_wide(graph):
         return too_wide
-    search, width = _Search(graph), _HOPELESS_FRONT + 1
+    search, width = _Search(graph), orders.HOPELESS_FRONT + 1
     if not (yield from search.is_settled_by((yield from orders.greedy(graph, by_fill=False)))):
         for order in orders.sweeps(graph, search.near):
             yield
-            front = front_width(search.near, order, np.zeros(graph.size, bool), _HOPELESS_FRONT)
+            front = front_width(search.near, order, np.zeros(graph.size, bool), orders.HOPELESS_FRONT)
             width = min(width, front)
-            if front <= _HOPELESS_FRONT and (yield from search.is_settled_by(order)):
+            if front <= orders.HOPELESS_FRONT and (yield from search.is_settled_by(order)):
                 break
         else:
             if graph.size <= orders.SMALL_GRAPH:
                 yield from search.is_settled_by((yield from orders.greedy(graph, by_fill=True)))
     if search.best:
         return search.best
-    if width > _HOPELESS_FRONT:
+    if width > orders.HOPELESS_FRONT:
         return TooWide(f"no elimination order was found within the limit of width {MAX_WIDTH}")
     if width > MAX_WIDTH:
         return TooWide(f"the best elimination order found has width {width}, and the limit is {MAX_WIDTH}")

@@ -13,6 +13,7 @@ from spinpool_engine.kernels.adjacency import Adjacency, breadth_first
 from spinpool_engine.slices import Slices, spans
 
 SMALL_GRAPH = 600  # variables; more orders are tried up to here
+HOPELESS_FRONT = 1000
 STEPS_PER_SLICE, _EDGES_PER_SLICE = 2**14, 2**18
 
 
@@ -25,7 +26,8 @@ def greedy(graph: Graph, by_fill: bool) -> Slices[Indices | None]:
         heads=np.full(size, -1, np.int32),
         links=np.empty((2 * room, 2), np.int32),
         pairs=np.zeros(room * 5 // 4, np.int64),
-        queue=np.empty(size + room, np.int64),
+        tops=np.full(MAX_WIDTH**2, -1),
+        queue=np.empty((size + room, 2), np.int64),
         order=np.empty(size, np.int64),
         scope=np.empty(2 * MAX_WIDTH, np.int64),
         counts=np.zeros(5, np.int64),
@@ -33,11 +35,7 @@ def greedy(graph: Graph, by_fill: bool) -> Slices[Indices | None]:
     for first, end in spans(len(graph.edges), _EDGES_PER_SLICE):
         greedy_order.join_all(left, graph.edges[first:end])
         yield
-    # A sorted array is a heap. A cost that is too low is put right when it comes to the top.
-    left.queue[:size] = np.sort(
-        (graph.degrees * (not by_fill) << greedy_order.VARIABLE_BITS) + np.arange(size)
-    )
-    left.counts[[greedy_order.QUEUED, greedy_order.ENTRIES_LEFT]] = size, MAX_ENTRIES
+    left.counts[greedy_order.ENTRIES_LEFT] = MAX_ENTRIES
     while left.counts[greedy_order.STEPS] < size:
         if not greedy_order.take_cheapest(left, by_fill, MAX_WIDTH, STEPS_PER_SLICE):
             return None
@@ -56,6 +54,7 @@ def sweeps(graph: Graph, near: Adjacency) -> Iterator[Indices]:
     start = int(np.argmin(graph.degrees))
     for _ in range(6 if graph.size <= SMALL_GRAPH else 2):
         order = np.empty(graph.size, np.int64)
-        breadth_first(near, graph.degrees, start, np.zeros(graph.size, bool), order)
+        if not breadth_first(near, graph.degrees, start, np.zeros(graph.size, bool), order, HOPELESS_FRONT):
+            return
         yield order[::-1].copy()
         start = int(order[-1])

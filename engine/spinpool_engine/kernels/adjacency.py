@@ -33,15 +33,17 @@ def adjacency_of(degrees: np.ndarray, edges: np.ndarray) -> Adjacency:
 
 @kernel
 def breadth_first(
-    near: Adjacency, degrees: np.ndarray, start: int, seen: np.ndarray, order: np.ndarray
-) -> None:
-    """Cuthill and McKee's order from `start`, then over any other components."""
+    near: Adjacency, degrees: np.ndarray, start: int, seen: np.ndarray, order: np.ndarray, widest: int
+) -> bool:
+    """Cuthill and McKee's order from `start`, then over any other components. It gives up on a wide front."""
     order[0], seen[start], count, root = start, True, 1, 0
     for head in range(len(order)):
         if head == count:
             while seen[root]:
                 root += 1
             order[count], seen[root], count = root, True, count + 1
+        if count - head > widest:
+            return False
         first = count
         for bond in range(near.starts[order[head]], near.starts[order[head] + 1]):
             other, at = near.neighbours[bond], count
@@ -49,6 +51,7 @@ def breadth_first(
                 while max(first, count - _MOST_SORTED) < at and degrees[order[at - 1]] > degrees[other]:
                     order[at], at = order[at - 1], at - 1
                 order[at], seen[other], count = other, True, count + 1
+    return True
 
 
 @kernel
@@ -63,3 +66,20 @@ def front_width(near: Adjacency, order: np.ndarray, seen: np.ndarray, enough: in
         if widest > enough:
             break
     return widest
+
+
+@kernel
+def mark_forest(
+    edges: np.ndarray, by_preference: np.ndarray, leaders: np.ndarray, is_kept: np.ndarray
+) -> None:
+    """Kruskal's: keep each edge that joins two trees. `leaders` starts as each variable's own number."""
+    for edge in by_preference:
+        a, b = edges[edge, 0], edges[edge, 1]
+        while leaders[a] != leaders[b]:  # Rem's union, which shortens the paths that it walks
+            if leaders[a] < leaders[b]:
+                a, b = b, a
+            above = leaders[a]
+            is_kept[edge], leaders[a] = above == a, leaders[b]
+            if above == a:
+                break
+            a = above

@@ -8,7 +8,6 @@ from spinpool_engine.kernels.jit import inline, kernel, leaf
 from spinpool_engine.kernels.lanes import Index
 
 EDGES, QUEUED, STEPS, EDGES_LEFT, ENTRIES_LEFT = range(5)  # the counts
-VARIABLE_BITS = 24  # of a key in the queue; its cost is above them
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -19,7 +18,8 @@ class Remainder(NamedTuple):
     heads: np.ndarray  # each variable's first link, or -1
     links: np.ndarray  # [2 edges, 2]: a neighbour, and the next link
     pairs: np.ndarray  # a hash set of the edges
-    queue: np.ndarray  # a heap of keys
+    tops: np.ndarray  # for each cost, the latest entry of the queue, or -1
+    queue: np.ndarray  # [entries, 2]: a variable, and the entry before it with the same cost
     order: np.ndarray
     scope: np.ndarray
     counts: np.ndarray
@@ -27,7 +27,7 @@ class Remainder(NamedTuple):
 
 @leaf
 def _is_joined(pairs: np.ndarray, a: int, b: int, adds: bool) -> bool:
-    code = (min(a, b) << VARIABLE_BITS) + max(a, b)
+    code = (min(a, b) << 32) + max(a, b)
     slot: Index = np.int64(
         ((np.uint64(code) * _GOLDEN) >> np.uint64(32)) * np.uint64(len(pairs)) >> np.uint64(32)
     )
@@ -66,57 +66,49 @@ def _gather_scope(left: Remainder, variable: int) -> int:
 
 
 @leaf
-def _key(left: Remainder, variable: int, by_fill: bool) -> int:
-    """The cost is the variable's degree, or the number of edges that summing it out would add."""
+def _cost(left: Remainder, variable: int, by_fill: bool) -> int:
+    """The variable's degree, or the number of edges that summing it out would add."""
     cost: Index = 0 if by_fill else np.int64(left.degrees[variable])
     for i in range(_gather_scope(left, variable) if by_fill else 0):
         for j in range(i):
             cost += not _is_joined(left.pairs, left.scope[i], left.scope[j], False)
-    return (cost << VARIABLE_BITS) + variable
-
-
-@leaf
-def _place(queue: np.ndarray, at: int, key: int) -> None:
-    while at and queue[(at - 1) // 2] > key:
-        queue[at], at = queue[(at - 1) // 2], (at - 1) // 2
-    queue[at] = key
+    return cost
 
 
 @inline
-def _push(left: Remainder, key: int) -> None:
-    _place(left.queue, left.counts[QUEUED], key)
-    left.counts[QUEUED] += 1
+def _push(left: Remainder, entry: int, variable: int, cost: int) -> None:
+    left.queue[entry, 0], left.queue[entry, 1], left.tops[cost] = variable, left.tops[cost], entry
 
 
 @inline
-def _pop(left: Remainder) -> int:
-    left.counts[QUEUED] -= 1
-    queue, size, top = left.queue, left.counts[QUEUED], left.queue[0]
-    at: Index = np.int64(0)
-    while 2 * at + 1 < size:
-        child = 2 * at + 1 + int(queue[min(2 * at + 2, size - 1)] < queue[2 * at + 1])
-        queue[at], at = queue[child], child
-    _place(queue, at, queue[size])
-    return top
+def _offer(left: Remainder, variable: int, by_fill: bool, widest: int) -> None:
+    if left.degrees[variable] <= widest:
+        _push(left, left.counts[QUEUED], variable, _cost(left, variable, by_fill))
+        left.counts[QUEUED] += 1
 
 
 @kernel
 def take_cheapest(left: Remainder, by_fill: bool, widest: int, most_steps: int) -> bool:
     """Go on with the order. False means that it cannot be finished within the entries that are left."""
     counts, size = left.counts, len(left.order)
+    for variable in range(0 if counts[STEPS] else size):
+        _offer(left, size - 1 - variable, by_fill, widest)
     last = min(counts[STEPS] + most_steps, size)
     while counts[STEPS] < last:
         steps_left = size - counts[STEPS]
         least_entries = steps_left * 2.0 ** min(counts[EDGES_LEFT] / steps_left, 60.0)
-        if not counts[QUEUED] or least_entries > counts[ENTRIES_LEFT]:
+        cost = 0
+        while cost < len(left.tops) and left.tops[cost] < 0:
+            cost += 1
+        if cost == len(left.tops) or least_entries > counts[ENTRIES_LEFT]:
             return False
-        key = _pop(left)
-        variable = key & ((1 << VARIABLE_BITS) - 1)
+        entry = left.tops[cost]
+        variable, left.tops[cost] = left.queue[entry, 0], left.queue[entry, 1]
         if not 0 <= left.degrees[variable] <= widest:
             continue
-        now = _key(left, variable, by_fill)
-        if now > key:
-            _push(left, now)
+        now = _cost(left, variable, by_fill)
+        if now > cost:
+            _push(left, entry, variable, now)
             continue
         width = _gather_scope(left, variable)
         left.order[counts[STEPS]], left.degrees[variable] = variable, -1
@@ -127,8 +119,7 @@ def take_cheapest(left: Remainder, by_fill: bool, widest: int, most_steps: int) 
             for j in range(i):
                 _join(left, left.scope[i], left.scope[j])
         for i in range(width):
-            left.scope[widest + i] = left.scope[i]  # a key's own scope takes their place
+            left.scope[widest + i] = left.scope[i]  # a cost's own scope takes their place
         for other in left.scope[widest : widest + width]:
-            if left.degrees[other] <= widest:
-                _push(left, _key(left, other, by_fill))
+            _offer(left, other, by_fill, widest)
     return True

@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
-from spinpool.model.arrays import Indices
+from spinpool.model.arrays import Floats, Indices
+from spinpool_engine.kernels.adjacency import adjacency_of, breadth_first, mark_forest
+from spinpool_engine.slices import spans
 from spinpool_engine.task import Task
+
+_EDGES_AT_ONCE = 2**20  # in a step that holds the GIL
 
 
 class Partners(NamedTuple):
@@ -24,22 +26,30 @@ class Partners(NamedTuple):
         return np.stack([self.parents, self.hubs, self.roots])
 
 
-def find_partners(task: Task, order: Indices) -> Partners:
-    size, spins, strengths = task.size, np.arange(task.size), np.abs(task.J).max(axis=0)
-    edges, strengths = np.argsort(order)[task.graph.edges[strengths > 0]], strengths[strengths > 0]
-    by_stiffness = np.argsort(-task.coupling_sums[order], kind="stable")
-    places = np.argsort(by_stiffness)
+def _spanning_forest(edges: Indices, strengths: Floats, size: int) -> tuple[Indices, Indices]:
+    """Each spin's parent and rank. A tree's root is its lowest spin."""
+    is_kept, visited, parents = np.zeros(len(edges), bool), np.empty(size, np.int64), np.arange(size)
+    mark_forest(edges, np.argsort(-strengths, kind="stable"), np.arange(size), is_kept)
+    forest, degrees = edges[is_kept], np.bincount(edges[is_kept].ravel(), minlength=size)
+    if size:
+        breadth_first(adjacency_of(degrees, forest), degrees, 0, np.zeros(size, bool), visited, size)
+    ranks = np.argsort(visited)
+    earlier, later = visited[np.sort(ranks[forest], axis=1)].T
+    parents[later] = earlier
+    return parents, ranks
 
-    # One more node joins the forest into a tree. Its links cost more than any bond, and least at stiff spins.
-    ends = np.r_[edges, np.c_[spins, np.full(size, size)]].T.astype(np.int32)
-    costs = np.r_[2 - strengths / strengths.max(initial=1), 3 + places]
-    tree = minimum_spanning_tree(coo_array((costs, tuple(ends)), shape=(size + 1, size + 1)))
-    visited, before = breadth_first_order(tree, size, directed=False)
-    roots = parents = np.where(before[:size] == size, spins, before[:size])
+
+def find_partners(task: Task, order: Indices) -> Partners:
+    """It works on spins numbered from the stiffest."""
+    size, strengths = task.size, np.abs(task.J).max(axis=0)
+    by_stiffness = np.argsort(-task.coupling_sums[order], kind="stable")
+    edges = np.argsort(order[by_stiffness])[task.graph.edges[strengths > 0]]
+    parents, ranks = _spanning_forest(edges, strengths[strengths > 0], size)
+    roots, hubs = parents, np.full(size, size)
     for _ in range(size.bit_length()):
         roots = roots[roots]
-
-    stiffest = np.full(size, size)
-    np.minimum.at(stiffest, edges.ravel(), places[edges[:, ::-1].ravel()])
-    hubs = np.where(stiffest < size, by_stiffness[stiffest % size], spins)
-    return Partners(parents, np.argsort(visited[1:]), hubs, roots)
+    for first, end in spans(len(edges), _EDGES_AT_ONCE):
+        np.minimum.at(hubs, edges[first:end].ravel(), edges[first:end, ::-1].ravel())
+    hubs, places = np.where(hubs < size, hubs, np.arange(size)), np.argsort(by_stiffness)
+    parents, hubs, roots = by_stiffness[np.stack([parents, hubs, roots])[:, places]]
+    return Partners(parents, ranks[places], hubs, roots)

@@ -5,11 +5,11 @@ basin that they would seldom find again, and the diagnostics would then see noth
 """
 
 import itertools
-from functools import cached_property
 
 import numpy as np
 
 from spinpool.model.arrays import Floats, Indices
+from spinpool.model.caching import cached_property
 from spinpool_engine.kernels.kicks import GROWTH_PATIENCE, Kicks, Manner, collect_kicks, find_wells
 from spinpool_engine.kernels.landscape import landscape_of
 from spinpool_engine.kernels.mean_field import state_of

@@ -18,28 +18,25 @@ from spinpool_engine.task import Task, sum_at_ends
 DEFAULT_SWEEPS = 1000
 _FIRST_TIMED_SWEEPS = 16
 _QUENCH_SWEEPS = 3
+_WEAK_QUANTILES = np.array([[0.25], [0.05]])
 
 
-def _small_term(terms: Floats, quantile: float) -> Floats:
-    """That quantile of each row's sizes, leaving out zeros; infinity if there are no others."""
-    sizes = np.sort(np.where(terms != 0, np.abs(terms), np.inf), axis=1)
-    sizes = np.pad(sizes, ((0, 0), (0, 1)), constant_values=np.inf)
-    return sizes[np.arange(len(sizes)), ((terms != 0).sum(axis=1) * quantile).astype(int)]
+def _small_terms(terms: Floats) -> Floats:
+    """`[quantiles, rows]`, of the sizes that are not zero; infinity where all are."""
+    sizes = np.full((len(terms), terms.shape[1] + 1), np.inf)
+    np.abs(terms, out=sizes[:, 1:])
+    sizes.sort(axis=1)
+    zeros = (terms == 0).sum(axis=1)
+    return sizes[np.arange(len(sizes)), zeros + ((terms.shape[1] - zeros) * _WEAK_QUANTILES).astype(int)]
 
 
 def _betas(task: Task) -> tuple[Floats, Floats, Floats]:
     """Where the most strongly coupled spin starts to freeze, where weak terms have, and a final quench."""
-    squares = sum_at_ends(task.J**2, task.graph)
-    strongest = np.sqrt(np.max(squares, axis=1, initial=0))[task.J_rows]
-
-    def weak(quantile: float) -> Floats:
-        size = np.minimum(
-            _small_term(task.h, quantile)[task.h_rows], _small_term(task.J, quantile)[task.J_rows]
-        )
-        return np.where(np.isfinite(size), np.maximum(size, 1e-15 * strongest + 1e-150), 1.0)
-
-    cold = 2.5 / weak(0.25)
-    return 1 / np.maximum(strongest / 1.2, 1 / cold), cold, 100 / weak(0.05)
+    strongest = np.sqrt(sum_at_ends(task.J**2, task.graph).max(axis=1, initial=0))[task.J_rows]
+    sizes = np.minimum(_small_terms(task.h)[:, task.h_rows], _small_terms(task.J)[:, task.J_rows])
+    weak, weakest = np.where(sizes < np.inf, np.maximum(sizes, 1e-15 * strongest + 1e-150), 1.0)
+    cold = 2.5 / weak
+    return 1 / np.maximum(strongest / 1.2, 1 / cold), cold, 100 / weakest
 
 
 class AnnealRun(Run):
@@ -49,7 +46,7 @@ class AnnealRun(Run):
         super().__init__(task)
         assert isinstance(task.plan.options, SweepOptions)
         self._options = task.plan.options
-        self._best: tuple[Spins, Floats] | None = None
+        self._best: Spins | None = None
         self._sweeps, self._is_complete = 0, False
 
     def _lengths(self) -> Iterator[int]:
@@ -60,13 +57,13 @@ class AnnealRun(Run):
         yield longest or DEFAULT_SWEEPS
 
     def _keep_best(self, bits: Spins) -> Slices[None]:
-        task = self.task
-        terms = task.h, task.h_rows, task.graph.edges, task.J, task.J_rows
-        energies = yield from energies_of(2 * bits - 1, terms, task.threads)
-        if self._best:
-            was_better = self._best[1] < energies
-            bits[was_better], energies[was_better] = (kept[was_better] for kept in self._best)
-        self._best = bits, energies
+        if self._best is not None:
+            task = self.task
+            terms = task.h, task.h_rows, task.graph.edges, task.J, task.J_rows
+            before = yield from energies_of(2 * self._best - 1, terms, task.threads)
+            was_better = before < (yield from energies_of(2 * bits - 1, terms, task.threads))
+            bits[was_better] = self._best[was_better]
+        self._best = bits
 
     def slices(self) -> Slices[None]:
         hot, cold, frozen = _betas(self.task)
@@ -96,6 +93,4 @@ class AnnealRun(Run):
 
     def draws(self) -> Draws:
         assert self._best is not None
-        return Draws(
-            self._best[0], diagnostics={"num_sweeps": self._sweeps, "timed_out": not self._is_complete}
-        )
+        return Draws(self._best, diagnostics={"num_sweeps": self._sweeps, "timed_out": not self._is_complete})

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 
+from spinpool.model.caching import cached_property
 from spinpool_engine import threads
 from spinpool_engine.analysis.chimera import Chimera
 from spinpool_engine.analysis.exact_cost import ExactMethod, find_method

@@ -30,7 +30,7 @@ class _NealEnsemble(VectorEnsemble):
     def __init__(self, task: Task, effort: Effort, snapshots: int) -> None:
         super().__init__(task, effort, snapshots=snapshots)
         self.stride = min(max(_UPDATES_PER_CALL // self.sweep_work, 1), _LONGEST_CALL)
-        self._ends = np.argsort(self.wiring.order)[task.graph.edges.T].tolist()
+        self._ends = [ends.tolist() for ends in np.argsort(self.wiring.order)[task.graph.edges.T]]
 
     def _run_blocks(self, thread: int, blocks: Span, sweeps: Span, window: Window) -> None:
         due = range(window.start + window.spacing, window.sweeps + 1, window.spacing)
