@@ -16,11 +16,9 @@ import numpy as np
 
 import spinpool
 from spinpool.model.arguments import problem_terms
-from spinpool.model.request import JobRequest
 from spinpool.model.result import Result
 from spinpool.wire.encoding import encode_request
 from spinpool.wire.packing import unpack
-from spinpool_engine.plan import make_plan
 from spinpool_engine.slices import finish
 from spinpool_engine.work import work
 
@@ -101,7 +99,7 @@ class InProcess:
 
     def sample(self, h: Any, edges: Any, J: Any, *, vartype: str = "SPIN", **settings: Any) -> Result:
         body = encode_request(problem_terms(h, edges, J, vartype, 0.0), {"seed": 0} | settings)
-        return finish(work(make_plan(JobRequest.parse(unpack(body)))))
+        return finish(work(unpack(body)))
 
 
 def run_parts(package: str, parts: list[str]) -> None:

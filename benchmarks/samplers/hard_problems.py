@@ -14,7 +14,7 @@ from spinpool_engine.work import work
 from tests.support import families
 from tests.support.adversarial import TUNED, UNTUNED
 from tests.support.families import in_three_forms
-from tests.support.seeded import plan
+from tests.support.seeded import fields
 from tests.support.solved import Solved
 
 Family = Callable[[np.random.Generator, int], Solved]
@@ -35,7 +35,7 @@ class Outcome(NamedTuple):
 def _attempt(family: Family, problem: Solved, patience: float, **settings: Any) -> Outcome:
     """A job counts as refused after `patience` seconds, and as many again for each 200 variables."""
     size, started, faults = len(problem.h), time.process_time(), None
-    slices = work(plan(**problem.terms, **settings))
+    slices = work(fields(**problem.terms, **settings))
     try:
         while time.process_time() - started < patience * (1 + size / 200):
             next(slices)

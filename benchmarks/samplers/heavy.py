@@ -12,8 +12,6 @@ from dwave.samplers import SimulatedAnnealingSampler
 import spinpool
 from benchmarks.common import as_bqm, interleaved, print_table, spin_glass
 from spinpool.model.arguments import model_terms, problem_terms
-from spinpool.model.request import JobRequest
-from spinpool_engine.plan import make_plan
 from spinpool_engine.slices import finish, punctually
 from spinpool_engine.work import work
 
@@ -83,7 +81,7 @@ JOBS: dict[str, Callable[[], Job]] = {
 def _timed(job: Job) -> list[str]:
     times, end = [time.perf_counter()], "refused"
     with suppress(spinpool.InvalidRequest):
-        slices = punctually(work(make_plan(JobRequest.parse(job)), threads=2))
+        slices = punctually(work(job, threads=2))
         times += (time.perf_counter() for _ in slices)
         end = "sampled"
     times.append(time.perf_counter())
@@ -92,6 +90,6 @@ def _timed(job: Job) -> list[str]:
 
 def run() -> None:
     _tiny()
-    finish(work(make_plan(JobRequest.parse(_dense(30, beta=50.0, **_limited())))))  # loads the kernels
+    finish(work(_dense(30, beta=50.0, **_limited())))  # loads the kernels
     rows = [[name, *_timed(make())] for name, make in JOBS.items()]
     print_table("Large jobs", ["job", "outcome", "seconds", "longest wait for a pause"], rows)

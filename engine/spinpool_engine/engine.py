@@ -6,12 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from spinpool.model.arguments import request_fields
-from spinpool.model.errors import InvalidRequest, NoWorker, WaitTimeout
-from spinpool.model.request import JobRequest
+from spinpool.model.errors import InvalidRequest, WaitTimeout
 from spinpool.model.result import Result, SamplerInfo
 from spinpool.model.sampling import Sampling
 from spinpool_engine.kernels.jit import announce_compiling
-from spinpool_engine.plan import make_plan
 from spinpool_engine.samplers.spec import CPU
 from spinpool_engine.samplers.table import SAMPLERS
 from spinpool_engine.slices import punctually
@@ -49,10 +47,7 @@ class Engine(Sampling):
     def _sample(self, terms: dict[str, Any], settings: Mapping[str, Any], timeout: float | None) -> Result:
         started = time.monotonic()
         announce_compiling()
-        plan = make_plan(JobRequest.parse(request_fields(terms, settings)))
-        if plan.sampler.worker_class != CPU:
-            raise NoWorker(f"`{plan.sampler.name}` needs a pool that has the device; an engine has none")
-        slices = punctually(work(plan, int(self.threads or usable_cores())))
+        slices = punctually(work(request_fields(terms, settings), int(self.threads or usable_cores())))
         try:
             while True:
                 next(slices)

@@ -78,6 +78,12 @@ class Plan:
         return 1000 + states // 8 + self.problem.num_rows * (16 + self.request.num_reads * per_read + moments)
 
 
+def may_expand(fields: dict[str, Any]) -> bool:
+    """Whether checking a request makes arrays that may be far larger than its own."""
+    options = fields.get("options")
+    return bool(fields.get("model")) or (isinstance(options, dict) and "clamp" in options)
+
+
 def make_plan(request: JobRequest) -> Plan:
     """Raise `InvalidRequest` for what is plainly wrong. A graph's analysis may still refuse the job."""
     if (sampler := SAMPLERS.get(request.sampler)) is None:

@@ -1,9 +1,14 @@
-"""A job from its plan to its result. An engine and a worker both run this."""
+"""A job from its request to its result. An engine and a worker both run this."""
 
+from typing import Any
+
+from spinpool.model.errors import NoWorker
+from spinpool.model.request import JobRequest
 from spinpool.model.result import Result
 from spinpool_engine.assemble import assemble
 from spinpool_engine.kernels.jit import clock
-from spinpool_engine.plan import Plan
+from spinpool_engine.plan import Plan, make_plan, may_expand
+from spinpool_engine.samplers.spec import CPU
 from spinpool_engine.slices import LONG_STEPS, Slices
 from spinpool_engine.task import Journal, make_task
 
@@ -16,8 +21,13 @@ def _is_large(plan: Plan) -> bool:
     return problem.num_variables + problem.couplings.size > _LARGE_GRAPH or spins > _MANY_SPINS
 
 
-def work(plan: Plan, threads: int = 1, journal: Journal | None = None) -> Slices[Result]:
+def work(fields: dict[str, Any], threads: int = 1, journal: Journal | None = None) -> Slices[Result]:
     """Time spent between its slices does not count against the job's limit."""
+    if may_expand(fields):
+        yield LONG_STEPS
+    plan = make_plan(JobRequest.parse(fields))
+    if plan.sampler.worker_class != CPU and journal is None:
+        raise NoWorker(f"`{plan.sampler.name}` needs a pool that has the device; an engine has none")
     if _is_large(plan):
         yield LONG_STEPS
     started = clock()

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from spinpool.model.errors import InvalidRequest, JobNotFound, NoWorker, PoolUnavailable
 from spinpool.model.request import JobRequest
+from spinpool_engine.plan import may_expand
 from spinpool_engine.samplers.qpu.cost import DeviceTiming
 from spinpool_server.preparation import decode, digest, prepare, submission_of
 from spinpool_server.subprocesses import Helpers
@@ -62,9 +63,7 @@ class Admission:
         def submission() -> Submission:
             return submission_of(JobRequest.parse(data), body, compact, timing)
 
-        # These two make arrays that may be far larger than the body.
-        options = fields.get("options")
-        if "model" in fields or (isinstance(options, dict) and "clamp" in options):
+        if may_expand(fields):
             return await self._helpers.in_thread(user, submission)
         return submission()
 

@@ -8,7 +8,7 @@ from spinpool_engine.slices import LONG_STEPS, finish, punctually
 from spinpool_engine.work import work
 from tests.support.laws import energy
 from tests.support.problems import complete, spin_glass
-from tests.support.seeded import plan, sample
+from tests.support.seeded import fields, sample
 
 
 def test_it_yields_while_a_long_step_runs():
@@ -43,7 +43,7 @@ def test_a_long_steps_error_reaches_the_caller():
     ],
 )
 def test_only_heavy_jobs_ask_for_a_thread(edges, settings, is_long):
-    assert (LONG_STEPS in work(plan(**spin_glass(edges), **settings))) == is_long
+    assert (LONG_STEPS in work(fields(**spin_glass(edges), **settings))) == is_long
 
 
 @pytest.mark.parametrize("reads", [1, 5, 40])

@@ -15,6 +15,9 @@ engine = SeededEngine(threads=1)
 sample = engine.sample
 
 
-def plan(h, edges=(), J=(), *, vartype="SPIN", offset=0.0, seed=0, **settings):
-    fields = request_fields(problem_terms(h, edges, J, vartype, offset), settings | {"seed": seed})
-    return make_plan(JobRequest.parse(fields))
+def fields(h, edges=(), J=(), *, vartype="SPIN", offset=0.0, seed=0, **settings):
+    return request_fields(problem_terms(h, edges, J, vartype, offset), settings | {"seed": seed})
+
+
+def plan(*terms, **settings):
+    return make_plan(JobRequest.parse(fields(*terms, **settings)))

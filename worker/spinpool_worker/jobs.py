@@ -2,9 +2,7 @@
 
 from rq import get_current_job
 
-from spinpool.model.request import JobRequest
 from spinpool.wire.packing import pack, unpack
-from spinpool_engine.plan import make_plan
 from spinpool_engine.slices import LONG_STEPS, Slices, punctually
 from spinpool_engine.work import work
 from spinpool_store.leases import Lease, LeasedJob
@@ -18,8 +16,7 @@ threads, takes_turns = 1, True
 def _work_on(lease: Lease) -> Slices[bytes]:
     if len(lease.payload) > _LARGE_PAYLOAD:
         yield LONG_STEPS
-    request = JobRequest.parse(unpack(lease.payload) | {"seed": lease.seed})
-    result = yield from work(make_plan(request), threads, lease.journal)
+    result = yield from work(unpack(lease.payload) | {"seed": lease.seed}, threads, lease.journal)
     result.timing.update(queued=lease.queued_seconds, running=lease.worked)
     return pack(result)
 

@@ -58,7 +58,10 @@ def _walk(graph: Graph) -> Paths | Obstacle:
         on_a_cycle = int(np.argmax(starts[parts] == size))
         return Obstacle(True, csgraph.depth_first_order(joined, on_a_cycle, False, False).tolist())
 
-    steps = csgraph.dijkstra(joined, directed=False, indices=starts, min_only=True)
-    order, links = np.lexsort((steps, starts[parts])), np.full(size, -1)
+    # One more node, joined to each path's start, lets a single search walk them all.
+    pairs = np.r_[edges, edges[:, ::-1], np.c_[np.full(count, size), starts]]
+    ways = csr_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(size + 1, size + 1))
+    reached = csgraph.breadth_first_order(ways, size, return_predecessors=False)[1:].astype(np.int64)
+    order, links = reached[np.argsort(starts[parts[reached]], kind="stable")], np.full(size, -1)
     links[np.argsort(order)[edges].max(axis=1)] = np.arange(len(edges))
     return Paths(order, links)
