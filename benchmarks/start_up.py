@@ -19,7 +19,7 @@ _COMMANDS = {
     "`import spinpool`": ["-c", "import spinpool"],
     "numba alone, ready to load a kernel": [
         "-c",
-        "from numba.core.registry import cpu_target; cpu_target.target_context.refresh()",
+        "import gc, numba; numba.core.registry.cpu_target.target_context.refresh(); gc.freeze()",
     ],
 }
 _ROUNDS = 9

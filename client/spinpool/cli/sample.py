@@ -4,21 +4,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from spinpool.cli import problem_files as shared
 from spinpool.cli.options import Json, SamplerName, SamplerOptions, parse_options
 from spinpool.cli.printing import describe_result, printable
-from spinpool.cli.problem_files import (
-    File,
-    Format,
-    Maximize,
-    Out,
-    Picture,
-    ProblemNumber,
-    Seed,
-    VartypeOption,
-    draw_energies,
-    heading,
-    read_problem,
-)
 from spinpool.files import export
 from spinpool.files.problems import Instance
 from spinpool.model.errors import InvalidRequest
@@ -37,22 +25,24 @@ def _with_places(options: dict[str, Any], instance: Instance) -> dict[str, Any]:
 
 
 def sample(
-    file: File,
+    file: shared.File,
     sampler: SamplerName = "auto",
     beta: Annotated[float, Option(help="The inverse temperature.")] = 1.0,
     reads: int = 100,
-    seed: Seed = None,
+    seed: shared.Seed = None,
     options: SamplerOptions = None,
-    format: Format = None,
-    vartype: VartypeOption = None,
-    maximize: Maximize = None,
-    problem: ProblemNumber = None,
-    out: Out = None,
-    histogram: Picture = None,
+    format: shared.Format = None,
+    vartype: shared.VartypeOption = None,
+    maximize: shared.Maximize = None,
+    problem: shared.ProblemNumber = None,
+    out: shared.Out = None,
+    histogram: shared.Picture = None,
     as_json: Json = False,
 ) -> None:
     """Draw Boltzmann samples of a problem file, through your pool or else in this process."""
-    instance = read_problem(file, out, format=format, vartype=vartype, maximize=maximize, problem=problem)
+    instance = shared.read_problem(
+        file, out, format=format, vartype=vartype, maximize=maximize, problem=problem
+    )
     settings: dict[str, Any] = {
         "sampler": sampler,
         "beta": beta,
@@ -66,7 +56,7 @@ def sample(
         "variables": list(instance.labels),
         "is_maximized": instance.is_negated,
     }
-    title = heading(file, instance) + ", negated" * instance.is_negated
+    title = shared.heading(file, instance) + ", negated" * instance.is_negated
     text = f"{title}\n{describe_result(summarise(result))}"
     if instance.is_maxcut:
         found["cuts"] = instance.cut(result.energies)
@@ -75,4 +65,4 @@ def sample(
         export.write(out, found, result)
     print(export.as_json(found) if as_json else text)
     if histogram:
-        draw_energies(histogram, result, title)
+        shared.draw_energies(histogram, result, title)

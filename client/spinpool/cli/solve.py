@@ -5,21 +5,9 @@ from typing import Annotated
 from typer import Option
 
 from spinpool import solving
+from spinpool.cli import problem_files as shared
 from spinpool.cli.options import Json
 from spinpool.cli.printing import printable
-from spinpool.cli.problem_files import (
-    File,
-    Format,
-    Maximize,
-    Out,
-    Picture,
-    ProblemNumber,
-    Seed,
-    VartypeOption,
-    draw_energies,
-    heading,
-    read_problem,
-)
 from spinpool.files import export
 from spinpool.sdk.fallback import pool_or_engine
 
@@ -27,21 +15,23 @@ _SHOWN_VARIABLES = 60
 
 
 def solve(
-    file: File,
-    seed: Seed = None,
+    file: shared.File,
+    seed: shared.Seed = None,
     effort: Annotated[
         float, Option(min=1e-6, max=1e3, help="Times the usual most work, of some ten seconds.")
     ] = 1.0,
-    format: Format = None,
-    vartype: VartypeOption = None,
-    maximize: Maximize = None,
-    problem: ProblemNumber = None,
-    out: Out = None,
-    histogram: Picture = None,
+    format: shared.Format = None,
+    vartype: shared.VartypeOption = None,
+    maximize: shared.Maximize = None,
+    problem: shared.ProblemNumber = None,
+    out: shared.Out = None,
+    histogram: shared.Picture = None,
     as_json: Json = False,
 ) -> None:
     """Find a problem file's lowest energy, through your pool or else in this process."""
-    instance = read_problem(file, out, format=format, vartype=vartype, maximize=maximize, problem=problem)
+    instance = shared.read_problem(
+        file, out, format=format, vartype=vartype, maximize=maximize, problem=problem
+    )
     with pool_or_engine() as pool:
         best = solving.solve(pool, **instance.terms, seed=seed, effort=effort, label=printable(file.name))
     sign = -1 if instance.is_negated else 1  # energies are given in the file's own terms
@@ -61,10 +51,12 @@ def solve(
     lines["sample"] = (
         " ".join(map(str, best.sample)) if fits else f"in {out}" if out else "give --out or --json to see it"
     )
-    text = "\n".join([heading(file, instance), *(f"{name:15}{value}" for name, value in lines.items())])
+    text = "\n".join(
+        [shared.heading(file, instance), *(f"{name:15}{value}" for name, value in lines.items())]
+    )
     if out:
         export.write(out, found)
     print(export.as_json(found) if as_json else text)
     if histogram:
         drawn = best.result.model_copy(update={"energies": sign * best.result.energies})
-        draw_energies(histogram, drawn, heading(file, instance))
+        shared.draw_energies(histogram, drawn, shared.heading(file, instance))
