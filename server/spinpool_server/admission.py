@@ -8,14 +8,15 @@ from spinpool.model.errors import InvalidRequest, JobNotFound, NoWorker, PoolUna
 from spinpool.model.request import JobRequest
 from spinpool_engine.plan import may_expand
 from spinpool_engine.samplers.qpu.cost import DeviceTiming
-from spinpool_server.preparation import decode, digest, prepare, submission_of
-from spinpool_server.subprocesses import Helpers
+from spinpool_server.offloading import Offloader
+from spinpool_server.preparation import QUICK_ENTRIES, decode, digest, prepare, submission_of
+from spinpool_store.pieces import Buffer
 from spinpool_store.records import Record, Submission
 from spinpool_store.store import Store
 
 # Within these, a request takes the server's own process a few milliseconds at most.
 _QUICK_JSON_BYTES, _QUICK_COMPACT_BYTES = 300_000, 4_500_000
-_QUICK_BITS, _QUICK_ENTRIES = 2**20, 50_000
+_QUICK_BITS = 2**20
 
 log = logging.getLogger(__name__)
 
@@ -30,17 +31,17 @@ def _require_same(record: Record, fingerprint: str) -> None:
         raise InvalidRequest(cause, field="Idempotency-Key")
 
 
-def _quick_data(body: bytes, compact: bool) -> object:
-    """The decoded body, or None if that is work for a helper, which also explains any fault in it."""
+def _quick_data(body: Buffer, compact: bool) -> object:
+    """The decoded body, or None if that is work for a subprocess, which also explains any fault in it."""
     if len(body) <= (_QUICK_COMPACT_BYTES if compact else _QUICK_JSON_BYTES):
         with suppress(InvalidRequest):
-            return decode(body, compact, _QUICK_BITS, _QUICK_ENTRIES)
+            return decode(body, compact, _QUICK_BITS, QUICK_ENTRIES)
     return None
 
 
 class Admission:
-    def __init__(self, store: Store, helpers: Helpers, awaited_workers: int) -> None:
-        self._store, self._helpers, self._awaited_workers = store, helpers, awaited_workers
+    def __init__(self, store: Store, offloader: Offloader, awaited_workers: int) -> None:
+        self._store, self._offloader, self._awaited_workers = store, offloader, awaited_workers
 
     async def require_started(self) -> None:
         live = len(await self._store.overview.workers())
@@ -54,7 +55,7 @@ class Admission:
         description = (await self._store.overview.device()).description
         return DeviceTiming.model_validate(description["timing"]) if description else None
 
-    async def _prepare_here(self, user: str, body: bytes, compact: bool) -> Submission | None:
+    async def _prepare_here(self, user: str, body: Buffer, compact: bool) -> Submission | None:
         if (data := _quick_data(body, compact)) is None:
             return None
         fields = data if isinstance(data, dict) else {}
@@ -64,17 +65,19 @@ class Admission:
             return submission_of(JobRequest.parse(data), body, compact, timing)
 
         if may_expand(fields):
-            return await self._helpers.in_thread(user, submission)
+            return await self._offloader.in_thread(user, submission)
         return submission()
 
-    async def _prepare(self, user: str, body: bytes, compact: bool) -> Submission:
+    async def _prepare(self, user: str, body: Buffer, compact: bool) -> Submission:
         if submission := await self._prepare_here(user, body, compact):
             return submission
-        submission = Submission(*await self._helpers.call(user, prepare, body, compact, await self._timing()))
-        return submission._replace(payload=body) if compact else submission
+        submission = Submission(
+            *await self._offloader.in_subprocess(user, prepare, body, compact, await self._timing())
+        )
+        return submission._replace(payload=submission.payload or body)
 
     async def admit(
-        self, user: str, key: str | None, body: bytes, compact: bool, wait: float, context: bytes = b""
+        self, user: str, key: str | None, body: Buffer, compact: bool, wait: float, context: bytes = b""
     ) -> Record:
         jobs, job_id = self._store.jobs, id_for_key(user, key) if key else secrets.token_hex(16)
         try:
@@ -83,7 +86,8 @@ class Admission:
             # A known key is answered whatever today's rules say of its body.
             with suppress(JobNotFound):
                 if key:
-                    _require_same(await jobs.read(job_id, user), digest(body))
+                    known = await jobs.read(job_id, user)
+                    _require_same(known, await self._offloader.in_thread(user, digest, body))
                     return await jobs.read(job_id, user, wait)
             raise
         try:

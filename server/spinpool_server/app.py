@@ -7,6 +7,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from spinpool_server import error_replies, openapi
+from spinpool_server.bare_app import bare_app
 from spinpool_server.metrics import Measured
 from spinpool_server.routes import jobs, pages, pool, users
 from spinpool_server.sapi.app import create_sapi
@@ -23,19 +24,16 @@ Press **Authorize** and give your token, then try `POST /v1/jobs` with `wait` se
 
 
 def create_app(service: Service) -> FastAPI:
-    app = FastAPI(
+    app = bare_app(
+        [part.router for part in (jobs, users, pool, pages)],
         title="spinpool",
         version=version("spinpool"),
         description=_DESCRIPTION,
         lifespan=lambda app: service.store.running(),
         docs_url=None,
         redoc_url=None,
-        redirect_slashes=False,
-        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.service = service
-    for part in (jobs, users, pool, pages):
-        app.router.routes += part.router.routes  # include_router adds a layer to every request
     app.mount("/sapi", create_sapi(PoolBackend(service)))
     error_replies.add_handlers(app)
     openapi.add_schemas(app)

@@ -8,8 +8,9 @@ from fastapi import Request
 
 from spinpool.model.errors import InvalidRequest, TooLarge
 from spinpool.model.limits import MAX_BODY_BYTES
-from spinpool_server.holdings import Holdings
-from spinpool_server.subprocesses import Helpers
+from spinpool_server.memory_budget import MemoryBudget
+from spinpool_server.offloading import Offloader
+from spinpool_store.pieces import PIECE_BYTES, Buffer, pieces_of
 
 _WINDOWS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
 
@@ -19,10 +20,16 @@ def _too_large(limit: int, how: str = "") -> TooLarge:
     return TooLarge(f"is over the limit of {size}{how}; split the job", field="body")
 
 
-def _inflate(body: bytes, encoding: str, limit: int) -> bytes:
-    inflater = zlib.decompressobj(_WINDOWS[encoding])
+def _inflate(body: Buffer, encoding: str, limit: int) -> bytearray:
+    inflater, inflated = zlib.decompressobj(_WINDOWS[encoding]), bytearray()
     try:
-        inflated = inflater.decompress(body, limit + 1)
+        for piece in pieces_of(body):
+            more = inflater.decompress(piece, PIECE_BYTES)
+            while more and len(inflated) <= limit:
+                inflated += more
+                more = b"" if inflater.eof else inflater.decompress(inflater.unconsumed_tail, PIECE_BYTES)
+            if inflater.unused_data or len(inflated) > limit:
+                break
     except zlib.error as error:
         raise InvalidRequest(f"is not valid {encoding}: {error}", field="body") from None
     if len(inflated) > limit:
@@ -32,7 +39,7 @@ def _inflate(body: bytes, encoding: str, limit: int) -> bytes:
     return inflated
 
 
-async def _receive(request: Request, limit: int, on_growth: Callable[[int], None]) -> tuple[bytes, str]:
+async def _receive(request: Request, limit: int, on_growth: Callable[[int], None]) -> tuple[bytearray, str]:
     if (stated := int(request.headers.get("content-length", 0))) > limit:
         raise _too_large(limit)
     if (encoding := request.headers.get("content-encoding", "identity").lower()) not in (
@@ -41,30 +48,30 @@ async def _receive(request: Request, limit: int, on_growth: Callable[[int], None
     ):
         raise InvalidRequest("must be gzip or deflate, if it is given", field="Content-Encoding")
     on_growth(stated)
-    chunks, size = [], 0
+    body = bytearray()
     async for chunk in request.stream():
-        if (size := size + len(chunk)) > limit:
+        if (size := len(body) + len(chunk)) > limit:
             raise _too_large(limit)
         on_growth(size)
-        chunks.append(chunk)
-    return b"".join(chunks), encoding
+        body += chunk
+    return body, encoding
 
 
 async def read_small_body(request: Request, limit: int) -> bytes:
     body, encoding = await _receive(request, limit, lambda size: None)
-    return body if encoding == "identity" else _inflate(body, encoding, limit)
+    return bytes(body if encoding == "identity" else _inflate(body, encoding, limit))
 
 
 class Bodies:
-    def __init__(self, helpers: Helpers) -> None:
-        self._holdings, self._helpers = Holdings(), helpers
+    def __init__(self, offloader: Offloader) -> None:
+        self._budget, self._offloader = MemoryBudget(), offloader
 
     @asynccontextmanager
-    async def read(self, request: Request, user: str) -> AsyncIterator[bytes]:
+    async def read(self, request: Request, user: str, limit: int = MAX_BODY_BYTES) -> AsyncIterator[Buffer]:
         """The body counts against the user for as long as the block lasts."""
-        with self._holdings.holding(user) as grow_to:
-            body, encoding = await _receive(request, MAX_BODY_BYTES, grow_to)
+        with self._budget.reserve(user) as grow_to:
+            body, encoding = await _receive(request, limit, grow_to)
             if encoding != "identity":
-                body = await self._helpers.in_thread(user, _inflate, body, encoding, MAX_BODY_BYTES)
+                body = await self._offloader.in_thread(user, _inflate, body, encoding, limit)
                 grow_to(len(body))
             yield body

@@ -11,8 +11,9 @@ from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from spinpool.wire.users import ADMIN
-from spinpool_engine.samplers.spec import CPU, QPU
+from spinpool_engine.samplers.table import SAMPLERS
 from spinpool_store.store import Store
+from spinpool_store.worker_classes import WORKER_CLASSES
 
 _BUCKETS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 120)
 
@@ -33,12 +34,17 @@ class _Snapshot(Collector):
 
 async def _pool_state(store: Store, user: str) -> _Snapshot:
     state, queues, workers = _Snapshot(), await store.overview.queues(""), await store.overview.workers()
-    open_jobs = {kind: queues.open[kind] for kind in product((CPU, QPU), ("queued", "running"))}
+    open_jobs = {kind: queues.open[kind] for kind in product(WORKER_CLASSES, ("queued", "running"))}
     state.add("jobs", "Open jobs.", ["worker_class", "status"], open_jobs)
     ended = {(status,): queues.ended.get(status, 0) for status in ("done", "failed", "cancelled")}
     state.add("jobs_ended_total", "Ended jobs.", ["status"], ended)
-    at_qpu = sum("qpu" in worker.samplers for worker in workers)
-    state.add("workers", "Live workers.", ["worker_class"], {(CPU,): len(workers) - at_qpu, (QPU,): at_qpu})
+    classes = [SAMPLERS[worker.samplers[0]].worker_class for worker in workers]
+    state.add(
+        "workers",
+        "Live workers.",
+        ["worker_class"],
+        {(kind,): classes.count(kind) for kind in WORKER_CLASSES},
+    )
     used, limit = await store.overview.memory()
     state.add("store_bytes", "Memory that Redis uses.", [], {(): used})
     state.add("store_limit_bytes", "Its limit; 0 is none.", [], {(): limit})

@@ -20,7 +20,7 @@ _MEANINGS = {
     401: "The token is missing or unknown.",
     403: "Only the admin may do this, or your quota does not allow it.",
     404: "There is no such user, or you have no such job.",
-    409: "The name is taken.",
+    409: "The name is taken, or this key's job was cancelled before it arrived.",
     410: "The job is done, but its result has expired.",
     413: "The request or its result is past a limit.",
     422: "The request is invalid.",

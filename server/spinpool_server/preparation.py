@@ -1,6 +1,7 @@
-"""From a request's bytes to what the store takes. A large request goes through this in a helper process."""
+"""From a request's bytes to what the store takes. A large request goes through this in a subprocess."""
 
 import hashlib
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -12,16 +13,19 @@ from spinpool.model.request import JobRequest
 from spinpool.wire.packing import pack, unpack
 from spinpool_engine.plan import make_plan
 from spinpool_engine.samplers.qpu.cost import DeviceTiming, likely_qpu_seconds
-from spinpool_engine.samplers.spec import QPU
+from spinpool_store.pieces import Buffer
 from spinpool_store.records import Submission
+from spinpool_store.worker_classes import WORKER_CLASSES
+
+QUICK_ENTRIES = 50_000  # in lists, which are read with the GIL held
 
 
-def digest(data: bytes) -> str:
+def digest(data: Buffer) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
 def decode(
-    body: bytes,
+    body: Buffer,
     compact: bool,
     most_bits: int = limits.MAX_BITS,
     most_entries: int = limits.MAX_LIST_ENTRIES,
@@ -44,11 +48,14 @@ def decode(
 
 
 def submission_of(
-    request: JobRequest, body: bytes, compact: bool, timing: DeviceTiming | None = None
+    request: JobRequest, body: Buffer, is_payload: bool, timing: DeviceTiming | None = None
 ) -> Submission:
+    """Unless the body will do as the payload, that is the request packed anew, with arrays for its lists."""
     plan = make_plan(request)
     try:
-        payload = body if compact else pack(request)
+        payload = (
+            body if is_payload else pack(request.model_copy(update={"options": plan.settings["options"]}))
+        )
     except OverflowError as error:
         raise InvalidRequest(str(error), field="options") from None
     return Submission(
@@ -61,20 +68,24 @@ def submission_of(
         context=b"",
         payload=payload,
         result_bytes=plan.result_bytes,
-        qpu_seconds=likely_qpu_seconds(plan, timing) if timing and plan.sampler.worker_class == QPU else 0,
+        qpu_seconds=likely_qpu_seconds(plan, timing)
+        if timing and WORKER_CLASSES[plan.sampler.worker_class].reserves
+        else 0,
     )
 
 
 def prepare(body: bytes, compact: bool, timing: dict[str, Any] | None) -> Submission:
-    """A compact body is its own payload, and is not sent back."""
-    request = JobRequest.parse(decode(body, compact))
-    submission = submission_of(
-        request, body, compact, DeviceTiming.model_validate(timing) if timing else None
-    )
-    return submission._replace(payload=b"") if compact else submission
+    """A body that is its own payload is not sent back."""
+    data, device = None, DeviceTiming.model_validate(timing) if timing else None
+    if compact:
+        with suppress(InvalidRequest):
+            data = decode(body, compact, most_entries=QUICK_ENTRIES)
+    if data is not None:
+        return submission_of(JobRequest.parse(data), body, True, device)._replace(payload=b"")
+    return submission_of(JobRequest.parse(decode(body, compact)), body, False, device)
 
 
-def as_json(info: dict[str, Any], result: bytes) -> bytes:
+def as_json(info: dict[str, Any], result: Buffer) -> bytes:
     job = info | {"result": unpack(result) if result else None}
     # orjson writes only C-contiguous arrays with at least one axis itself.
     return orjson.dumps(job, default=lambda array: array.tolist(), option=orjson.OPT_SERIALIZE_NUMPY)

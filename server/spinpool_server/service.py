@@ -10,8 +10,8 @@ from spinpool_server.admission import Admission
 from spinpool_server.auth import Gate, require_admin
 from spinpool_server.bodies import Bodies
 from spinpool_server.metrics import Metrics
+from spinpool_server.offloading import Offloader
 from spinpool_server.settings import ServerSettings
-from spinpool_server.subprocesses import Helpers
 from spinpool_store.jobs import Allowance
 from spinpool_store.store import Store
 
@@ -21,9 +21,9 @@ class Service:
         allowance = Allowance(*(getattr(settings, name) for name in Allowance._fields))
         self.store = Store(settings.redis_url.get_secret_value(), allowance, settings.lease_seconds)
         self.gate = Gate(self.store.users, settings.token.get_secret_value(), settings.user_rate)
-        self.helpers, self.metrics = Helpers(), Metrics()
-        self.bodies = Bodies(self.helpers)
-        self.admission = Admission(self.store, self.helpers, settings.expected_workers)
+        self.offloader, self.metrics = Offloader(), Metrics()
+        self.bodies = Bodies(self.offloader)
+        self.admission = Admission(self.store, self.offloader, settings.expected_workers)
 
 
 def service_of(request: Request) -> Service:

@@ -26,6 +26,13 @@ _NOT_RESTORED = (b"spinpool:workers", b"spinpool:served", USUAL_POLICY_KEY.encod
 _WRITERS = {b"string": "SET", b"hash": "HSET", b"list": "RPUSH", b"set": "SADD", b"zset": "ZADD"}
 
 
+def _result(connection: redis.Redis, name: bytes, kind: bytes) -> Any:
+    if kind == b"string":
+        return connection.get(name)
+    pieces = [connection.lindex(name, index) for index in range(connection.llen(name))]
+    return all(pieces) and pieces
+
+
 def back_up(url: str, path: Path) -> int:
     """Returns the number of jobs. The file has users' problems and results, so it is private."""
     if path.exists():
@@ -37,7 +44,7 @@ def back_up(url: str, path: Path) -> int:
         replacing(path, private=True) as file,
     ):
         entries, digest = Scripts(connection).run("snapshot"), hashlib.sha256()
-        whole = ([*entry[:3], entry[3] or connection.get(entry[0])] for entry in entries)
+        whole = ([*entry[:3], entry[3] or _result(connection, *entry[:2])] for entry in entries)
         # A result that expires meanwhile is left out, and its job then says that it has expired.
         for packed in map(msgpack.packb, chain([[_HEADER, FORMAT_VERSION]], (e for e in whole if e[3]))):
             digest.update(packed)
@@ -76,8 +83,10 @@ def restore(url: str, path: Path) -> int:
             raise PoolError("this pool has users or jobs already; restore into a new, empty one")
         # These are inert without their records, and Valkey limits the size of a transaction.
         is_bulky = [name.startswith((b"spinpool:result:", b"spinpool:payload:")) for name, *_ in entries]
-        for name, _, _, value in compress(entries, is_bulky):
-            connection.set(name, value)
+        for name, kind, _, value in compress(entries, is_bulky):
+            connection.unlink(name)
+            for piece in value if kind == b"list" else [value]:
+                connection.execute_command(_WRITERS[kind], name, piece)
         batch.multi()
         for name, kind, milliseconds, value in compress(entries, (not bulky for bulky in is_bulky)):
             words = {b"string": [value], b"zset": value[::-1]}.get(kind, value)  # ZADD takes the score first

@@ -1,8 +1,10 @@
 """Connections to Redis, and its errors as the pool's."""
 
-from collections.abc import Iterator
+import logging
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import redis
 import redis.asyncio
@@ -15,6 +17,10 @@ REPLY_SECONDS = 10
 LEASE_SECONDS = 6.0
 _WHEN_FULL = "new work is refused until there is room, and nothing stored is lost"
 _OPTIONS: dict[str, Any] = {"socket_connect_timeout": 3, "protocol": 2}
+_RETRY_SECONDS = 0.1
+
+Answer = TypeVar("Answer")
+log = logging.getLogger(__name__)
 
 
 class StoreSettings(BaseSettings):
@@ -38,6 +44,27 @@ def translated_errors() -> Iterator[None]:
                 f"the pool's Redis cannot write to its disk, which may be full; {_WHEN_FULL}"
             ) from None
         raise PoolUnavailable(f"the pool's Redis is not available: {error}") from error
+
+
+def retried(action: Callable[[], Answer], give_up: Callable[[], bool]) -> Answer:
+    """Keep trying through an outage of Redis. Once `give_up` is true, the outage is raised."""
+    warned = False
+    while True:
+        try:
+            return action()
+        except PoolUnavailable as error:
+            if give_up():
+                raise
+            if not warned:
+                log.warning("%s; trying again", error)
+            warned = True
+            time.sleep(_RETRY_SECONDS)
+
+
+def after(seconds: float) -> Callable[[], bool]:
+    """A `give_up` that turns true this long from now."""
+    deadline = time.monotonic() + seconds
+    return lambda: time.monotonic() >= deadline
 
 
 def connect(url: str) -> redis.Redis:

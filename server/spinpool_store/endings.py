@@ -4,11 +4,12 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import msgpack
 import redis.asyncio
 
-from spinpool_store.connection import ended_channel
+from spinpool_store.connection import REPLY_SECONDS, ended_channel
 from spinpool_store.records import Record
 
 # Each entry is the ended job, or None for "look again".
@@ -45,23 +46,27 @@ class Endings:
             news.put_nowait(Record.from_reply(reply) if len(reply) > 1 else None)
 
     async def listen(self) -> None:
+        """On a bare connection, since redis-py's subscriptions cost more for each message."""
+        link = self._connection.connection_pool.make_connection()
         while True:
-            with suppress(redis.RedisError, OSError):
-                async with self._connection.pubsub() as subscription:
-                    await subscription.subscribe(ended_channel(self._connection))
-                    await self._relay(subscription)
+            try:
+                with suppress(redis.RedisError, OSError):
+                    await link.send_command("SUBSCRIBE", ended_channel(self._connection))
+                    await self._relay(link)
+            finally:
+                await link.disconnect(nowait=True)
             await asyncio.sleep(0.2)
 
-    async def _relay(self, subscription: redis.asyncio.client.PubSub) -> None:
+    async def _relay(self, link: Any) -> None:
         quiet = False
         while True:
-            message = await subscription.get_message(timeout=10)
+            message = await link.read_response(timeout=REPLY_SECONDS)
             if message is None:
                 if quiet:  # not even the ping came back: the link is dead
                     return
-                await subscription.ping()
-            elif message["type"] == "subscribe":  # endings were missed while there was no subscription
+                await link.send_command("PING")
+            elif message[0] == b"subscribe":  # endings were missed while there was no subscription
                 self.wake_all()
-            elif message["type"] == "message":
-                self._deliver(message["data"])
+            elif message[0] == b"message":
+                self._deliver(message[2])
             quiet = message is None

@@ -4,7 +4,8 @@ import asyncio
 import shutil
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from rq.job import Job, JobStatus
 from rq.serializers import JSONSerializer
 
 from spinpool.model.errors import (
+    JobCancelled,
     JobNotFound,
     NoWorker,
     PoolBusy,
@@ -25,8 +27,11 @@ from spinpool.model.errors import (
 )
 from spinpool_store.durability import AsyncDisk
 from spinpool_store.endings import Endings
+from spinpool_store.overview import memory_of
+from spinpool_store.pieces import Buffer, Value, is_sync_due, pieces_of
 from spinpool_store.records import Record, Submission
 from spinpool_store.scripts import AsyncScripts
+from spinpool_store.worker_classes import WORKER_CLASSES
 
 # Queued jobs name this function, so it is part of the stored format.
 _JOB_FUNCTION = "spinpool_worker.jobs.run"
@@ -49,7 +54,7 @@ class Allowance(NamedTuple):
         match reason:
             case b"no-worker":
                 cause = f"no worker has served {job.sampler!r} in the last minute"
-                command = "spinpool worker --qpu" if job.worker_class == "qpu" else "spinpool worker"
+                command = WORKER_CLASSES[job.worker_class].command
                 return NoWorker(f"{cause}; start one with `{command}`", field="sampler")
             case b"reserved":
                 return PoolBusy("the rest of your QPU quota is reserved for your open jobs; wait for them")
@@ -62,6 +67,10 @@ class Allowance(NamedTuple):
                 return PoolBusy(f"your queued jobs and kept results fill {stored}; {advice}")
             case b"disk-full":
                 return StoreFull("the pool's disk is nearly full; new work is refused until there is room")
+            case b"forestalled":
+                return JobCancelled("this key's job was cancelled before it arrived; use a new key")
+            case b"unstaged":
+                return PoolUnavailable("the pool's Redis lost a part of the request; send it again")
         return PoolError.from_details(ProblemDetails.model_validate_json(reason))
 
 
@@ -129,6 +138,10 @@ class JobStore:
         await self._disk.sync()
         return record
 
+    async def forestall(self, job_id: str) -> None:
+        """Refuse this job for a while, unless it is known already."""
+        await self._scripts.run("forestall", job_id)
+
     async def discard(self, job_id: str, user: str) -> Record:
         return await self._about("discard", job_id, user)
 
@@ -160,12 +173,40 @@ class JobStore:
     async def _admit(self, job_id: str, user: str, job: Submission) -> Record:
         allowance, rq_hash = self._allowance, self._rq_hash(f"{job.worker_class}:{user}", job.sampler)
         disk = "free" if allowance.has_disk_for(len(job.payload) + job.result_bytes) else "full"
-        reply = await self._scripts.run(
-            "admit", job_id, user, *job, allowance.user_bytes, allowance.user_jobs, disk, *rq_hash
-        )
+        payload, limits = Value.of(job.payload), (allowance.user_bytes, allowance.user_jobs, disk)
+        admit = partial(self._scripts.run, "admit", job_id, user, *job[:-1], *limits, *payload, *rq_hash)
+        if (reply := await admit()) == b"unstaged":  # so nothing is staged for a known or a refused job
+            try:
+                await self._stage(payload, job.payload)
+                reply = await admit()
+            finally:
+                with suppress(PoolUnavailable):
+                    await self._scripts.run("unstage", payload.body)
         if isinstance(reply, bytes):
             raise allowance.refusal(reply, job)
         return Record.from_reply(reply)
+
+    async def _stage(self, value: Value, data: Buffer) -> None:
+        # Filling Redis on the way to a refusal would have other users refused too.
+        used, limit = await memory_of(self._redis)
+        if limit and used + value.size > limit:
+            cause = f"the pool's Redis has {max(limit - used, 0):,} of its {limit:,} bytes free"
+            refusal = TooLarge if value.size > limit else StoreFull
+            raise refusal(f"{cause}, and this request takes {value.size:,}")
+        for index, piece in enumerate(pieces_of(data)):
+            if await self._scripts.run("stage", "payload", value.body, index, piece) <= index:
+                return
+            if is_sync_due(index + 1):
+                await self._disk.sync()
+
+    async def _with_result(self, record: Record) -> Record:
+        """A result that expires while it is read is left out."""
+        result = bytearray()
+        for index in range(record.unread_pieces):
+            if not (piece := await self._scripts.run("piece", "result", record.info.id, index)):
+                return record
+            result += piece
+        return replace(record, result=result, unread_pieces=0) if result else record
 
     async def _wait(
         self,
@@ -183,7 +224,7 @@ class JobStore:
                 try:
                     async with asyncio.timeout_at(deadline):
                         if ended := await news.get():
-                            return ended
+                            return ended  # only a small result comes with the news
                 except TimeoutError:
                     waiting = False
                 with suppress(PoolUnavailable):  # the last that was heard of the job stands
@@ -191,4 +232,4 @@ class JobStore:
                         record = await self._about("read", job_id, user)
                     except JobNotFound:  # Redis crashed before the job was on disk, so it is admitted again
                         record = await first_look()
-        return record
+        return await self._with_result(record)

@@ -1,9 +1,9 @@
 """Notes that outlive a worker: what a job has already sent to a device, and stored embeddings."""
 
-import time
 from dataclasses import dataclass
 
-from spinpool.model.errors import PoolError, PoolUnavailable, ProblemDetails
+from spinpool.model.errors import PoolError, ProblemDetails
+from spinpool_store.connection import after, retried
 from spinpool_store.durability import Disk
 from spinpool_store.scripts import Scripts
 
@@ -33,14 +33,10 @@ class JobJournal:
         self._run("journal", "spent", name, f"{qpu_seconds:.6f}")
 
     def _run(self, script: str, *args: str, writes: bool = True) -> str:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        while True:
-            try:
-                reply = self.scripts.run(script, self.job_id, *args).decode()
-                if writes:
-                    self.disk.sync()
-                return reply
-            except PoolUnavailable:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.25)
+        def run() -> str:
+            reply = self.scripts.run(script, self.job_id, *args).decode()
+            if writes:
+                self.disk.sync()
+            return reply
+
+        return retried(run, after(_PATIENCE_SECONDS))

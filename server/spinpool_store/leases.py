@@ -6,7 +6,7 @@ import socket
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
 import psutil
@@ -18,12 +18,13 @@ from spinpool_store.connection import LEASE_SECONDS, StoreSettings, connect, tra
 from spinpool_store.durability import Disk
 from spinpool_store.journal import JobJournal
 from spinpool_store.overview import as_workers
+from spinpool_store.pieces import Buffer, Value, is_sync_due, piece_of
 from spinpool_store.scripts import Scripts, pairs
 
 _HOST = socket.gethostname()
 _DOORBELL_SECONDS = 0.5  # also how long an idle worker takes to notice a signal
 
-Work = Generator[None, None, bytes]  # yields between slices, and returns the packed result
+Work = Generator[Any, None, Buffer]  # yields between slices, and returns the packed result
 Wish = Literal["keep", "move", "move if idle", "hand back"]
 
 
@@ -31,17 +32,19 @@ class Outcome(NamedTuple):
     """`done` with a packed result, `failed` with an error, or `abandoned` when told to let go."""
 
     status: Literal["done", "failed", "abandoned"]
-    body: bytes | str = b""
+    body: bytes | str | Value = b""
 
 
 @dataclass
 class Lease:
     user: str
-    payload: bytes
+    payload: Buffer
+    unread_pieces: range  # of a large payload
     seed: int
     queued_seconds: float
     journal: JobJournal
-    work: Work | None = None
+    work: Work | None = None  # what the job's function sets up
+    steps: Generator[Any, None, Value] | None = None  # that, with the moves of its payload and result
     is_lost: bool = False  # the job has ended, or has passed to another worker
     may_move: bool = True
     # Of the turns that are over:
@@ -63,6 +66,10 @@ class Lease:
 
 class LeasedJob(Job):
     lease: Lease
+
+    @cached_property
+    def func(self) -> Callable[[], None]:  # RQ would import it again for each job
+        return super().func
 
 
 class Paused(NamedTuple):
@@ -117,21 +124,39 @@ class LeaseStore:
         """RQ's hash is the same for every job of one queue and sampler, and is slow to read."""
         job = LeasedJob(None, self.connection, JSONSerializer)
         job.restore(pairs(list(rq_hash)))
-        _ = job.func_name  # decodes its data now
+        _ = job.func  # copies then have it
         return job
 
     def _leased(self, reply: list[Any]) -> LeasedJob:
         job_id, user, seed, queued_seconds, payload, rq_hash = reply
         job = copy.copy(self._template(*rq_hash))
         job.id = job_id.decode()
+        begun, unread = (bytearray(), payload) if isinstance(payload, int) else (payload, 0)
         job.lease = Lease(
             user.decode(),
-            payload,
+            begun,
+            range(unread),
             int(seed),
             float(queued_seconds),
             JobJournal(self._scripts, self._disk, job.id, self.name),
         )
         return job
+
+    def read_piece(self, job: LeasedJob) -> None:
+        """Add the next piece to the job's payload."""
+        lease = job.lease
+        if piece := self._scripts.run("piece", "payload", job.id, lease.unread_pieces[0]):
+            lease.payload += piece
+            lease.unread_pieces = lease.unread_pieces[1:]
+        else:
+            lease.is_lost = True
+
+    def stage_piece(self, value: Value, result: Buffer, index: int) -> int:
+        """Returns the index of the piece to send next, which goes back if Redis has lost some."""
+        staged = self._scripts.run("stage", "result", value.body, index, piece_of(result, index))
+        if is_sync_due(staged):
+            self._disk.sync()
+        return staged
 
     def beat(self, jobs: Sequence[LeasedJob] = ()) -> None:
         """Say that this worker lives, and learn which of its jobs are lost."""
@@ -160,7 +185,9 @@ class LeaseStore:
     def commit(self, job: LeasedJob, outcome: Outcome, turn_seconds: float = 0) -> bool:
         """True if this was the commit that counted."""
         cpu_seconds = f"{job.lease.cpu_seconds:.6f}"
-        return bool(self._scripts.run("commit", self.name, job.id, *outcome, turn_seconds, cpu_seconds))
+        status, body = outcome
+        value = body if isinstance(body, Value) else Value(body, 0, len(body))
+        return bool(self._scripts.run("commit", self.name, job.id, status, turn_seconds, cpu_seconds, *value))
 
     def publish_device(self, version: str, describe: Callable[[], str]) -> None:
         if self._scripts.run("device", version)[0] != version.encode():

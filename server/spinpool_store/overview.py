@@ -32,6 +32,14 @@ def as_workers(reply: list[list[bytes]]) -> list[WorkerInfo]:
     return [WorkerInfo(name=name.decode(), **json.loads(entry)) for name, entry in sorted(reply)]
 
 
+async def memory_of(connection: redis.asyncio.Redis) -> tuple[int, int]:
+    """The bytes that Redis uses, and its limit, which is 0 if it has none."""
+    with translated_errors():
+        async with asyncio.timeout(REPLY_SECONDS):
+            found = await connection.info("memory")
+    return found["used_memory"], found["maxmemory"]
+
+
 class Overview:
     def __init__(self, connection: redis.asyncio.Redis, scripts: AsyncScripts) -> None:
         self._redis, self._scripts, self._device = connection, scripts, KnownDevice()
@@ -59,8 +67,4 @@ class Overview:
         return self._device
 
     async def memory(self) -> tuple[int, int]:
-        """The bytes that Redis uses, and its limit, which is 0 if it has none."""
-        with translated_errors():
-            async with asyncio.timeout(REPLY_SECONDS):
-                found = await self._redis.info("memory")
-        return found["used_memory"], found["maxmemory"]
+        return await memory_of(self._redis)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from spinpool.model.errors import ProblemDetails
 from spinpool.wire.jobs import OPEN_STATUSES, JobInfo
+from spinpool_store.pieces import Buffer
 
 
 def _moment(stamp: bytes) -> datetime | None:
@@ -22,17 +23,18 @@ class Submission(NamedTuple):
     seed: int
     label: str
     context: bytes  # kept with the record for whoever submitted it
-    payload: bytes  # the packed request
     result_bytes: int
     qpu_seconds: float
+    payload: Buffer  # the packed request
 
 
 @dataclass(frozen=True)
 class Record:
     info: JobInfo
     fingerprint: str
-    result: bytes  # packed; empty where there is none
+    result: Buffer  # packed; empty where there is none
     context: bytes
+    unread_pieces: int  # of a large result
 
     @property
     def is_open(self) -> bool:
@@ -55,4 +57,5 @@ class Record:
             expires_at=_moment(expires),
             error=ProblemDetails.model_validate_json(error) if error else None,
         )
-        return cls(info, fingerprint.decode(), result, context)
+        whole, pieces = (b"", result) if isinstance(result, int) else (result, 0)
+        return cls(info, fingerprint.decode(), whole, context, pieces)

@@ -10,17 +10,19 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from contextlib import suppress
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 from rq import Queue, SimpleWorker
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
 from spinpool.model.errors import JobFailed, PoolError, PoolUnavailable
-from spinpool_store.connection import translated_errors
+from spinpool_store.connection import Answer, retried, translated_errors
 from spinpool_store.leases import LeasedJob, LeaseStore, Outcome, Paused, Wish
+from spinpool_store.pieces import Value
 from spinpool_store.scripts import stored_error
 from spinpool_store.turns import Turns, may_move
 
@@ -31,7 +33,6 @@ _BEATS_PER_LEASE = 3
 HUNG_SECONDS = 30  # past its timeout without returning from a slice
 _LONGEST_SLICE_SECONDS = 600
 
-Answer = TypeVar("Answer")
 log = logging.getLogger(__name__)
 
 
@@ -146,8 +147,8 @@ class LeasedWorker(SimpleWorker):
 
         self._persist(lambda: self._store.commit(job, outcome, used), self._is_out_of_time)
         turns.remove(job)
-        if lease.work:
-            lease.work.close()  # frees what an unfinished sampler holds
+        if lease.steps:
+            lease.steps.close()  # frees what an unfinished sampler holds
         self._awaited = lease.user if seconds == lease.seconds else ""
         facts = {
             "job": job.id,
@@ -164,6 +165,21 @@ class LeasedWorker(SimpleWorker):
         self._persist(lambda: self._store.pause(job, used, wish), self._is_out_of_time)
         job.lease.is_lost |= wish == "hand back"
 
+    def _steps(self, job: LeasedJob) -> Generator[Any, None, Value]:
+        """Read the payload, do the work, and stage the result if it is large."""
+        while job.lease.unread_pieces:
+            self._persist(partial(self._store.read_piece, job), self._is_out_of_time)
+            yield
+        job.perform()
+        assert job.lease.work
+        result = yield from job.lease.work
+        value, staged = Value.of(result), 0
+        while staged < value.pieces:
+            yield
+            stage = partial(self._store.stage_piece, value, result, staged)
+            staged = self._persist(stage, self._is_out_of_time) or 0
+        return value
+
     def _take_turn(self, job: LeasedJob) -> Outcome | None:
         lease = job.lease
         try:
@@ -172,10 +188,8 @@ class LeasedWorker(SimpleWorker):
                     raise JobFailed(f"the job ran past the pool's limit of {job.timeout} seconds; split it")
                 if self._is_out_of_time() or (self._takes_turns and lease.turn_age > _TURN_SECONDS):
                     return None
-                if not lease.work:
-                    job.perform()
-                assert lease.work
-                next(lease.work)
+                lease.steps = lease.steps or self._steps(job)
+                next(lease.steps)
         except StopIteration as end:
             return Outcome("done", end.value)
         except PoolError as error:
@@ -187,18 +201,11 @@ class LeasedWorker(SimpleWorker):
         return Outcome("abandoned")
 
     def _persist(self, action: Callable[[], Answer], give_up: Callable[[], bool]) -> Answer | None:
-        """Keep trying through an outage of Redis."""
-        warned = False
-        while True:
-            try:
-                return action()
-            except PoolUnavailable as error:
-                if give_up():
-                    return None
-                if not warned:
-                    log.warning("%s; trying again until it is", error)
-                warned = True
-                time.sleep(_TICK_SECONDS)
+        """None means that Redis was still away when the worker had to stop."""
+        try:
+            return retried(action, give_up)
+        except PoolUnavailable:
+            return None
 
     def _keep_leases(self) -> None:
         next_beat, beat_seconds = 0.0, self._store.lease_seconds / _BEATS_PER_LEASE

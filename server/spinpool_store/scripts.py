@@ -17,10 +17,12 @@ import redis.asyncio
 from redis.exceptions import NoScriptError
 
 from spinpool.model.errors import PoolError
+from spinpool_store import worker_classes
 from spinpool_store.connection import LEASE_SECONDS, REPLY_SECONDS, ended_channel, translated_errors
 
-Word = bytes | str | int | float
+Word = bytes | memoryview | str | int | float
 _MOST_CONNECTIONS = 32
+_SHARED_PARTS = ("prelude", "ledger", "values", "states")
 
 
 class _Script(NamedTuple):
@@ -31,7 +33,8 @@ class _Script(NamedTuple):
 @cache
 def _load(name: str) -> _Script:
     folder = files(__package__) / "lua"
-    source = b"".join((folder / f"{part}.lua").read_bytes() for part in ("prelude", "ledger", "states", name))
+    parts = ((folder / f"{part}.lua").read_bytes() for part in (*_SHARED_PARTS, name))
+    source = b"".join([worker_classes.as_lua().encode(), *parts])
     return _Script(source, hashlib.sha1(source).hexdigest())
 
 

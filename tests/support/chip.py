@@ -16,9 +16,9 @@ from scipy.sparse.csgraph import connected_components
 from spinpool import BadToken, InvalidRequest, PoolBusy
 from spinpool_server.bodies import Bodies
 from spinpool_server.listening import LOOPBACK, listen
+from spinpool_server.offloading import Offloader
 from spinpool_server.sapi.app import Status, create_sapi
 from spinpool_server.sapi.wire import Identity, Solver, decode_problem, encode_answer
-from spinpool_server.subprocesses import Helpers
 from tests.support.pools import Parts
 from tests.support.seeded import engine
 
@@ -121,7 +121,7 @@ class Chip:
         return self._solver()
 
     def body(self, request, user):
-        return Bodies(Helpers()).read(request, user)
+        return Bodies(Offloader()).read(request, user)
 
     async def submit(self, user, submission, started):
         if self.refusals:

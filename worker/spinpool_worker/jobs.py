@@ -2,10 +2,11 @@
 
 from rq import get_current_job
 
-from spinpool.wire.packing import pack, unpack
 from spinpool_engine.slices import LONG_STEPS, Slices, punctually
 from spinpool_engine.work import work
 from spinpool_store.leases import Lease, LeasedJob
+from spinpool_store.pieces import Buffer
+from spinpool_worker.large_arrays import pack_result, unpack_request
 
 _LARGE_PAYLOAD = 2**19
 
@@ -13,12 +14,13 @@ _LARGE_PAYLOAD = 2**19
 threads, takes_turns = 1, True
 
 
-def _work_on(lease: Lease) -> Slices[bytes]:
+def _work_on(lease: Lease) -> Slices[Buffer]:
     if len(lease.payload) > _LARGE_PAYLOAD:
         yield LONG_STEPS
-    result = yield from work(unpack(lease.payload) | {"seed": lease.seed}, threads, lease.journal)
+    fields, lease.payload = unpack_request(lease.payload), b""
+    result = yield from work(fields | {"seed": lease.seed}, threads, lease.journal)
     result.timing.update(queued=lease.queued_seconds, running=lease.worked)
-    return pack(result)
+    return pack_result(result)
 
 
 def run() -> None:

@@ -16,7 +16,7 @@ class Admin:
         self._transport = client.transport
 
     def _call(self, method: str, path: str, body: StrictModel | None = None) -> Any:
-        text = body.model_dump_json(exclude_unset=True).encode() if body else None
+        text = body.model_dump_json(exclude_unset=True).encode() if body else b""
         return self._transport.call(Call(method, f"/v1/users{path}", text, content_type="application/json"))
 
     def users(self) -> list[Account]:

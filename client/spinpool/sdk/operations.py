@@ -20,6 +20,8 @@ from spinpool.wire.users import Account
 _BLOCKING_KEEP_SECONDS, _EXPENSIVE_KEEP_SECONDS = 60, 3600
 _FIRST_WAIT_SECONDS = 1.0  # short, so that the call soon knows its job's id
 _LONG_WAIT_SECONDS = 25.0  # under the idle limits of common proxies
+_LATE_SECONDS = 0.5  # for a reply that the pool holds until the caller's time is up
+_CANCEL_SECONDS = 10.0
 
 
 class Ticket:
@@ -70,9 +72,12 @@ def submit(terms: dict[str, Any], settings: Mapping[str, Any], **how: Any) -> Op
     body, key = encode_request(terms, settings), secrets.token_hex(16)
     try:
         answer = yield Call("POST", "/v1/jobs", body, key, **how)
-    except (KeyboardInterrupt, asyncio.CancelledError):
-        with suppress(PoolError):  # the job may be running, and its id would never be known
-            yield Call("DELETE", "/v1/jobs", key=key, patience=0)
+    except (WaitTimeout, KeyboardInterrupt, asyncio.CancelledError) as error:
+        with suppress(PoolError):  # the job may be running or on its way, and its id would never be known
+            deadline = time.monotonic() + _CANCEL_SECONDS
+            job = yield Call("DELETE", "/v1/jobs", key=key, patience=0, deadline=deadline)
+            if isinstance(error, WaitTimeout):
+                error.job_id = job["id"]
         raise
     reply = JobReply.model_validate(answer)
     return Ticket(reply.id, reply)
@@ -100,7 +105,9 @@ def _sample_once(
     terms: dict[str, Any], settings: Mapping[str, Any], deadline: float, first_wait: float
 ) -> Operation[Result]:
     limit = max(deadline - time.monotonic(), 0)
-    ticket = yield from submit(terms, settings, wait=min(limit, first_wait), patience=limit)
+    ticket = yield from submit(
+        terms, settings, wait=min(limit, first_wait), patience=limit, deadline=deadline + _LATE_SECONDS
+    )
     try:
         return (yield from ticket.result(deadline - time.monotonic()))
     except (WaitTimeout, KeyboardInterrupt, asyncio.CancelledError):

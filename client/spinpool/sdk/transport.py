@@ -2,27 +2,44 @@
 
 import asyncio
 import ipaddress
+import json
 import math
 import time
-from collections.abc import Generator
-from contextlib import closing, suppress
-from functools import lru_cache, partial
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from http.client import responses
 from typing import Any, NamedTuple, TypeVar
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
-from spinpool.model.errors import PROBLEM_JSON, PoolBusy, PoolError, PoolUnavailable, ProblemDetails
+from spinpool.model.errors import (
+    PROBLEM_JSON,
+    PoolBusy,
+    PoolError,
+    PoolUnavailable,
+    ProblemDetails,
+    TooLarge,
+    WaitTimeout,
+)
+from spinpool.sdk.connections import AsyncConnections, DirectConnections, ProxyConnections, Reply, Request
 from spinpool.sdk.forks import PerProcess
 from spinpool.wire.packing import MSGPACK, unpack
 
 _NETWORK_SECONDS = 30.0
+_ADMITTED_BYTES_A_SECOND = 2**20  # at the least, so a large body has longer to be answered
 _GATEWAY_ERRORS = (502, 503, 504)
+_NO_CONNECTION = (httpx.ConnectError, httpx.ConnectTimeout)
 # A pool that has never answered is more likely a wrong address than a restart.
 _FIRST_CONTACT_SECONDS = 2.0
 _ASYNC_CALLS, _ASYNC_WAITS = 16, 48  # at once; apart, so that waiting for results never holds up a cancel
 
-_parse_url = lru_cache(maxsize=16)(httpx.URL)
+_DECODERS: dict[str, Callable[[bytes], Any]] = {
+    MSGPACK: unpack,
+    "application/json": json.loads,
+    "text/csv": bytes,
+}
+
 Value = TypeVar("Value")
 
 
@@ -31,11 +48,12 @@ class Call(NamedTuple):
 
     method: str
     path: str
-    body: bytes | None = None
+    body: bytes = b""
     key: str | None = None
     wait: float = 0
     patience: float = math.inf
     content_type: str = MSGPACK
+    deadline: float = math.inf  # by `time.monotonic`; with no reply begun by then, it raises `WaitTimeout`
 
 
 # Yields calls, and is sent each one's reply or is thrown its error. A transport runs it.
@@ -53,13 +71,15 @@ def is_loopback(host: str) -> bool:
     return host == "localhost"
 
 
-def _error_in(response: httpx.Response, url: str) -> PoolError:
-    if response.headers.get("content-type") == PROBLEM_JSON:
-        return PoolError.from_details(ProblemDetails.model_validate_json(response.content))
-    answer = f"{url} answered {response.status_code} {response.reason_phrase}"
-    if response.status_code in _GATEWAY_ERRORS:
+def _error_in(reply: Reply, url: str) -> PoolError:
+    if reply.headers.get("content-type") == PROBLEM_JSON:
+        return PoolError.from_details(ProblemDetails.model_validate_json(reply.body))
+    answer = f"{url} answered {reply.status} {responses.get(reply.status, '')}"
+    if reply.status in _GATEWAY_ERRORS:
         return PoolUnavailable(answer)
-    return PoolBusy(answer) if response.status_code == 429 else PoolError(f"{answer}; is that a spinpool?")
+    if reply.status == 413:
+        return TooLarge(f"{answer}; the proxy in front of the pool must pass larger bodies")
+    return PoolBusy(answer) if reply.status == 429 else PoolError(f"{answer}; is that a spinpool?")
 
 
 class _Link:
@@ -68,7 +88,7 @@ class _Link:
     def __init__(self, url: str, token: str, patience: float) -> None:
         self.url, self.patience, self.has_answered = url, patience, False
         self.headers = {"Authorization": f"Bearer {token}", "Accept": MSGPACK}
-        self.proxy = _proxy_for(_parse_url(url))
+        self.proxy = _proxy_for(httpx.URL(url))
 
 
 class _Tries:
@@ -78,36 +98,33 @@ class _Tries:
         self._link, self._patience = link, min(call.patience, link.patience)
         self._failing_since, self._pause = 0.0, 0.01
         self.value: Any = None
-        headers = link.headers | {"Content-Type": call.content_type}
-        self.request = httpx.Request(
+        headers = link.headers | {"Content-Type": call.content_type, "Content-Length": str(len(call.body))}
+        self.request = Request(
             call.method,
-            _parse_url(f"{link.url}{call.path}?wait={call.wait:.3f}" if call.wait else link.url + call.path),
-            content=call.body,
-            headers=headers | {"Idempotency-Key": call.key} if call.key else headers,
-            extensions={"timeout": httpx.Timeout(_NETWORK_SECONDS + call.wait, connect=5).as_dict()},
+            f"{call.path}?wait={call.wait:.3f}" if call.wait else call.path,
+            headers | {"Idempotency-Key": call.key} if call.key else headers,
+            call.body,
+            _NETWORK_SECONDS + call.wait + len(call.body) / _ADMITTED_BYTES_A_SECOND,
+            call.deadline,
         )
 
-    def after(self, outcome: httpx.Response | httpx.TransportError) -> float | None:
+    def after(self, outcome: Reply | httpx.TransportError) -> float | None:
         """The seconds to wait before the next try, or None once `value` is the reply. Raises to give up."""
         link, limit, self._pause = self._link, self._patience, min(2 * self._pause, 1.0)
         if isinstance(outcome, httpx.TransportError):
+            if time.monotonic() >= self.request.deadline and not isinstance(outcome, _NO_CONNECTION):
+                raise WaitTimeout("the time ran out before the pool had accepted the job")
             error: PoolError = PoolUnavailable(
                 f"cannot reach the pool at {link.url} ({outcome or type(outcome).__name__}); "
                 "check the address, and that the pool is running"
             )
-            if not link.has_answered and isinstance(outcome, httpx.ConnectError):
+            if not link.has_answered and isinstance(outcome, _NO_CONNECTION):
                 limit = min(limit, _FIRST_CONTACT_SECONDS)
             delay = self._pause
         else:
             link.has_answered, kind = True, outcome.headers.get("content-type", "").partition(";")[0]
-            if outcome.is_success and kind in (MSGPACK, "application/json", "text/csv"):
-                self.value = (
-                    unpack(outcome.content)
-                    if kind == MSGPACK
-                    else outcome.content
-                    if kind == "text/csv"
-                    else outcome.json()
-                )
+            if 200 <= outcome.status < 300 and kind in _DECODERS:
+                self.value = _DECODERS[kind](outcome.body)
                 return None
             error = _error_in(outcome, link.url)
             if not isinstance(error, PoolBusy | PoolUnavailable):
@@ -123,19 +140,20 @@ class _Tries:
 class Transport:
     def __init__(self, url: str, token: str, patience: float) -> None:
         self._link = _Link(url, token, patience)
-        # httpx's transport alone: cookies, redirects and URL merging would add a tenth to a round trip.
-        self._http = PerProcess(partial(httpx.HTTPTransport, proxy=self._link.proxy))
+        self._connections = PerProcess(self._connect)
+
+    def _connect(self) -> DirectConnections | ProxyConnections:
+        url, proxy = self._link.url, self._link.proxy
+        return ProxyConnections(url, proxy) if proxy else DirectConnections(httpx.URL(url))
 
     def close(self) -> None:
-        self._http.get().close()
+        self._connections.get().close()
 
-    def _send(self, request: httpx.Request) -> httpx.Response | httpx.TransportError:
+    def _send(self, request: Request) -> Reply | httpx.TransportError:
         try:
-            with closing(self._http.get().handle_request(request)) as response:
-                response.read()
+            return self._connections.get().send(request)
         except httpx.TransportError as failure:
             return failure
-        return response
 
     def call(self, call: Call) -> Any:
         tries = _Tries(self._link, call)
@@ -160,8 +178,8 @@ class Transport:
 class _LoopConnections:
     """Connections and semaphores work only in the event loop that first used them."""
 
-    def __init__(self, proxy: str | None) -> None:
-        self.http = httpx.AsyncHTTPTransport(proxy=proxy)
+    def __init__(self, link: _Link) -> None:
+        self.http = AsyncConnections(link.url, link.proxy)
         self.calls, self.waits = asyncio.Semaphore(_ASYNC_CALLS), asyncio.Semaphore(_ASYNC_WAITS)
 
 
@@ -175,21 +193,19 @@ class AsyncTransport:
         if loop not in by_loop:
             for closed in [other for other in list(by_loop) if other.is_closed()]:
                 by_loop.pop(closed, None)
-            by_loop[loop] = _LoopConnections(self._link.proxy)
+            by_loop[loop] = _LoopConnections(self._link)
         return by_loop[loop]
 
     async def close(self) -> None:
-        await self._connections().http.aclose()
+        await self._connections().http.close()
 
-    async def _send(self, call: Call, request: httpx.Request) -> httpx.Response | httpx.TransportError:
+    async def _send(self, call: Call, request: Request) -> Reply | httpx.TransportError:
         connections = self._connections()
         async with connections.waits if call.wait and call.method == "GET" else connections.calls:
             try:
-                response = await connections.http.handle_async_request(request)
-                await response.aread()
+                return await connections.http.send(request)
             except httpx.TransportError as failure:
                 return failure
-            return response
 
     async def call(self, call: Call) -> Any:
         tries = _Tries(self._link, call)

@@ -51,7 +51,7 @@ def pack(value: Any) -> bytes:
     return msgpack.packb(value, default=_pack_other, datetime=True)
 
 
-def unpack(data: bytes, *, most_bits: int = MAX_BITS, most_entries: int = 0) -> Any:
+def unpack(data: bytes | bytearray, *, most_bits: int = MAX_BITS, most_entries: int = 0) -> Any:
     """Decode `data`, or raise ValueError. Bits and the entries of lists and maps grow when unpacked, so each
     may have a limit of its own."""
     bits_left, entries_left = most_bits, most_entries

@@ -17,6 +17,7 @@ from spinpool_server.admission import id_for_key
 from spinpool_server.auth import require_admin
 from spinpool_server.replies import job_reply
 from spinpool_server.service import User, caller, service_of
+from spinpool_store.pieces import Buffer
 
 router = APIRouter(tags=["jobs"])
 
@@ -36,17 +37,8 @@ def _wait_and_key(request: Request) -> tuple[float, str | None]:
     return wait, key
 
 
-@router.post(
-    "/v1/jobs",
-    response_model=JobReply,
-    response_description="The job has ended.",
-    responses={202: {"model": JobReply, "description": "The job is still open."}}
-    | openapi.errors(403, 410, 413, 422),
-    openapi_extra=openapi.JOB_SUBMISSION,
-)
 async def submit_job(request: Request) -> Response:
     """Queue a problem or a Boltzmann machine. With `wait`, one call returns the samples."""
-    # FastAPI's way with parameters would add a tenth to the round trip of a training step.
     service, user = service_of(request), await caller(request)
     wait, key = _wait_and_key(request)
     async with service.bodies.read(request, user) as body:
@@ -57,13 +49,25 @@ async def submit_job(request: Request) -> Response:
     return await job_reply(request, user, record, open_status=202)
 
 
+# FastAPI's way with a route would add a tenth to a small call. So a plain one answers, and this documents it.
+router.add_route("/v1/jobs", submit_job, ["POST"], include_in_schema=False)
+router.post(
+    "/v1/jobs",
+    response_model=JobReply,
+    response_description="The job has ended.",
+    responses={202: {"model": JobReply, "description": "The job is still open."}}
+    | openapi.errors(403, 409, 410, 413, 422),
+    openapi_extra=openapi.JOB_SUBMISSION,
+)(submit_job)
+
+
 @router.get("/v1/jobs/{id}", response_model=JobReply, responses=openapi.errors(404, 410, 422))
 async def read_job(request: Request, user: User, id: str, wait: Wait = 0) -> Response:
     """A job's state, with its result once it is done."""
     return await job_reply(request, user, await service_of(request).store.jobs.read(id, user, wait))
 
 
-def _summary(result: bytes) -> dict[str, Any]:
+def _summary(result: Buffer) -> dict[str, Any]:
     return summarise(Result.model_validate(unpack(result))).model_dump()
 
 
@@ -73,7 +77,7 @@ async def summarise_job(request: Request, user: User, id: str) -> JobSummary:
     service = service_of(request)
     record, summary = await service.store.jobs.read(id, user), None
     if result := record.result:
-        summary = await service.helpers.on_result(user, _summary, result, size=len(result))
+        summary = await service.offloader.on_result(user, _summary, result, size=len(result))
     return JobSummary(**dict(record.info), result=summary)
 
 
@@ -103,8 +107,12 @@ async def cancel_job_by_key(
     user: User,
     key: Annotated[str, Header(alias="Idempotency-Key", min_length=1, max_length=openapi.LONGEST_KEY)],
 ) -> JobInfo:
-    """Cancel the job that you submitted with this key, when its id never reached you."""
-    return await cancel_job(request, user, id_for_key(user, key))
+    """Cancel the job that you submitted with this key, when its id never reached you.
+
+    If that job has not arrived yet, the answer is 404, and the job is refused when it does.
+    """
+    await service_of(request).store.jobs.forestall(job_id := id_for_key(user, key))
+    return await cancel_job(request, user, job_id)
 
 
 @router.delete("/v1/jobs/{id}/result", responses=openapi.errors(404, 422))

@@ -5,10 +5,10 @@ from fastapi.responses import PlainTextResponse
 
 from spinpool.model.result import SamplerInfo
 from spinpool.wire.status import PoolStatus, QueueInfo
-from spinpool_engine.samplers.spec import CPU, QPU
 from spinpool_engine.samplers.table import SAMPLERS
 from spinpool_server import openapi
 from spinpool_server.service import User, service_of
+from spinpool_store.worker_classes import WORKER_CLASSES
 
 router = APIRouter(tags=["pool"])
 
@@ -29,7 +29,7 @@ async def read_status(request: Request, user: User) -> PoolStatus:
     queues = await overview.queues(user)
     counts = {
         kind: QueueInfo(queued=queues.open[kind, "queued"], running=queues.open[kind, "running"])
-        for kind in (CPU, QPU)
+        for kind in WORKER_CLASSES
     }
     return PoolStatus(user=user, queues=counts, workers=await overview.workers(), jobs=queues.jobs)
 

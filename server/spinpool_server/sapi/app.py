@@ -11,9 +11,11 @@ from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from pydantic import TypeAdapter, ValidationError
 
 from spinpool.model.errors import InvalidRequest, JobNotFound, PoolBusy, PoolError, ResultExpired
+from spinpool_server.bare_app import bare_app
 from spinpool_server.bodies import read_small_body
 from spinpool_server.error_replies import ERROR_HEADERS
 from spinpool_server.sapi.wire import Identity, Solver, Submission, read_submissions
+from spinpool_store.pieces import Buffer
 
 State = Literal["PENDING", "IN_PROGRESS", "COMPLETED", "CANCELLED", "FAILED"]
 
@@ -38,7 +40,7 @@ class Backend(Protocol):
     """Any method may raise a `PoolError`, whose status the caller gets."""
 
     async def user(self, token: str) -> str: ...
-    def body(self, request: Request, user: str) -> AbstractAsyncContextManager[bytes]: ...
+    def body(self, request: Request, user: str) -> AbstractAsyncContextManager[Buffer]: ...
     async def solvers(self, user: str) -> list[Solver]: ...
     async def solver(self, user: str, name: str) -> Solver: ...
     async def submit(self, user: str, submission: Submission, started: float) -> Status: ...
@@ -178,13 +180,8 @@ async def cancel_problems(request: Request, user: User) -> Response:
 
 
 def create_sapi(backend: Backend) -> FastAPI:
-    app = FastAPI(
-        openapi_url=None,
-        redirect_slashes=False,
-        telemetry={"tracing": False, "metrics": False, "logs": False},
-    )
+    app = bare_app([router], openapi_url=None)
     app.state.backend = backend
-    app.router.routes += router.routes
 
     @app.exception_handler(PoolError)
     async def refused(request: Request, error: PoolError) -> Response:

@@ -27,6 +27,7 @@ from spinpool_server.sapi.app import State, Status
 from spinpool_server.sapi.wire import Identity, Solver, Submission
 from spinpool_server.service import Service
 from spinpool_store.overview import KnownDevice
+from spinpool_store.pieces import Buffer
 from spinpool_store.records import Record
 
 _STATES: dict[str, State] = {
@@ -36,6 +37,7 @@ _STATES: dict[str, State] = {
     "failed": "FAILED",
     "cancelled": "CANCELLED",
 }
+_MOST_BODY_BYTES = 64 * 2**20  # these are read in the event loop; Ocean's largest are far smaller
 _PATIENCE_SECONDS = 20  # Ocean never repeats a submission, so a busy pool is waited for here
 
 
@@ -75,8 +77,8 @@ class PoolBackend:
     async def user(self, token: str) -> str:
         return await self._service.gate.user(token)
 
-    def body(self, request: Request, user: str) -> AbstractAsyncContextManager[bytes]:
-        return self._service.bodies.read(request, user)
+    def body(self, request: Request, user: str) -> AbstractAsyncContextManager[Buffer]:
+        return self._service.bodies.read(request, user, _MOST_BODY_BYTES)
 
     async def _qpu(self) -> Solver | None:
         device = await self._service.store.overview.device()
@@ -104,7 +106,7 @@ class PoolBackend:
     async def solver(self, user: str, name: str) -> Solver:
         if topology := software.topology_of(name):
             if name not in self._software:
-                graph = await self._service.helpers.call(user, software.perfect_graph, topology)
+                graph = await self._service.offloader.in_subprocess(user, software.perfect_graph, topology)
                 self._software[name] = software.make_solver(name, topology, *graph)
             return self._software[name]
         if (qpu := await self._qpu()) and qpu.identity.name == name:
@@ -139,7 +141,7 @@ class PoolBackend:
         require_result(record := await self._jobs.read(problem_id, user))
         if not (record.context and record.result):
             raise JobNotFound(f"problem {problem_id} has no answer")
-        return await self._service.helpers.on_result(
+        return await self._service.offloader.on_result(
             user, translation.as_answer, record.context, record.result, size=len(record.result)
         )
 

@@ -67,7 +67,7 @@ class Solver:
         )
 
 
-def read_submissions(body: bytes) -> list[Submission]:
+def read_submissions(body: bytes | bytearray) -> list[Submission]:
     if sum(map(body.count, (b",", b"["))) > _MOST_VALUES:
         raise TooLarge(f"holds more than the limit of {_MOST_VALUES:,} values", field="body")
     try:

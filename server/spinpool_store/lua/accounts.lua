@@ -8,18 +8,18 @@ local accounts = {}
 for _, name in ipairs(names) do
   local user = load_hash(key('user', name))
   if user.token or name == 'admin' then
-    local period, used = user.period or 'month', {}
-    for _, what in ipairs({'jobs', 'cpu_seconds', 'qpu_seconds'}) do used[what] = spent_in(period, name, what) end
-    used.cpu_seconds = used.cpu_seconds + held_by(name, 'cpu')
-    used.name, used.disabled, used.total = name, user.disabled == '1', load_hash(key('usage', name))
-    used.quota = {
-      period = period,
-      cpu_seconds = tonumber(user.cpu_seconds) or cjson.null,
-      qpu_seconds = tonumber(user.qpu_seconds) or cjson.null,
+    local period = user.period or 'month'
+    local used = {
+      name = name, disabled = user.disabled == '1', total = load_hash(key('usage', name)), quota = {period = period},
+      period_start = first_day(period, today) * 86400, jobs = spent_in(period, name, 'jobs'),
+      stored_bytes = number_in(key('stored'), name), queued = 0,
     }
-    used.period_start = first_day(period, today) * 86400
-    used.qpu_seconds_reserved, used.stored_bytes = held_by(name, 'qpu'), number_in(key('stored'), name)
-    used.queued = redis.call('LLEN', queue_key('cpu', name)) + redis.call('LLEN', queue_key('qpu', name))
+    for class, traits in pairs(CLASSES) do
+      local what, held = class .. '_seconds', held_by(name, class)
+      used[what], used.quota[what] = spent_in(period, name, what), tonumber(user[what]) or cjson.null
+      if traits.reserves then used[what .. '_reserved'] = held else used[what] = used[what] + held end
+      used.queued = used.queued + redis.call('LLEN', queue_key(class, name))
+    end
     accounts[#accounts + 1] = cjson.encode(used)
   end
 end

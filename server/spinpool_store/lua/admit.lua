@@ -1,23 +1,26 @@
 -- Queue a job unless its id is known. The rest of ARGV is RQ's job hash.
-local id, user, class, sampler, fingerprint, keep, seed, label, context, payload, result_bytes, qpu_seconds,
-  most_bytes, most_jobs, disk = unpack(ARGV, 1, 15)
+local id, user, class, sampler, fingerprint, keep, seed, label, context, result_bytes, cost,
+  most_bytes, most_jobs, disk = unpack(ARGV, 1, 14)
+local payload = value_of(unpack(ARGV, 15, 17))
 local known = load_job(id)
 if known then return describe(known, true) end
+if redis.call('EXISTS', key('forestalled', id)) == 1 then return 'forestalled' end
 
-local left, needed = quota_left(user, class), tonumber(qpu_seconds)
+local left, needed = quota_left(user, class), tonumber(cost)
 if left and (left <= 0 or left < needed) then return over_quota(class, needed, left) end
 if number_in(key('served'), sampler) < now - 60 then return 'no-worker' end
-if left and class == 'qpu' and left - held_by(user, class) < needed then return 'reserved' end
+if left and CLASSES[class].reserves and left - held_by(user, class) < needed then return 'reserved' end
 if redis.call('LLEN', queue_key(class, user)) >= tonumber(most_jobs) then return 'queue-full' end
 -- Room for the result is reserved now, so that a finished job is never turned away.
-local bytes = record_bytes({label = label, context = context}) + math.max(#payload, tonumber(result_bytes))
+local bytes = record_bytes({label = label, context = context}) + math.max(payload.size, tonumber(result_bytes))
 if bytes > tonumber(most_bytes) then return 'too-large' end
 if number_in(key('stored'), user) + bytes > tonumber(most_bytes) then return 'full' end
 if disk == 'full' then return 'disk-full' end
+if not is_complete(payload) then return 'unstaged' end
 
 -- This first write is the one that Redis refuses when it is out of memory.
-redis.call('SET', key('payload', id), payload)
-redis.call('HSET', 'rq:job:' .. id, unpack(ARGV, 16))
+put(key('payload', id), payload)
+redis.call('HSET', 'rq:job:' .. id, unpack(ARGV, 18))
 redis.call('SADD', 'rq:queues', queue_key(class, user))
 local job = {id = id}
 update(job, {

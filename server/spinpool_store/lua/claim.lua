@@ -34,7 +34,7 @@ ring(class)
 local job = id and load_job(id)
 if not job then return {} end -- someone emptied the queue with RQ's own tools
 
-local left = class == 'cpu' and quota_left(user, class)
+local left = not CLASSES[class].reserves and quota_left(user, class)
 if left and left <= held_by(user, class) then
   job.status = 'running' -- it is out of the queue already
   end_job(job, 'failed', over_quota(class))
@@ -43,5 +43,5 @@ end
 if not next(asked.paused) then redis.call('DEL', key('idle', class)) end
 update(job, {status = 'running', worker = worker, attempts = job.attempts + 1, paused = 0})
 redis.call('ZADD', key('leases'), stamp(now + LEASE_SECONDS), id)
-local payload, rq_hash = redis.call('GET', key('payload', id)), redis.call('HGETALL', 'rq:job:' .. id)
+local payload, rq_hash = get(key('payload', id)), redis.call('HGETALL', 'rq:job:' .. id)
 return {id, user, job.seed, stamp(now - job.submitted), payload, rq_hash}

@@ -37,9 +37,9 @@ end
 local function held_by(user, class) return number_in(key('held', class), user) / 1e6 end
 
 local function over_quota(class, needed, left)
-  local cause = class == 'qpu'
-    and string.format('the job needs about %.3f QPU seconds, and your quota has %.3f left', needed, math.max(left, 0))
-    or 'your quota of CPU seconds is used up'
+  local cause = CLASSES[class].reserves
+    and string.format('the job needs about %.3f %s seconds, and your quota has %.3f left', needed, class:upper(), math.max(left, 0))
+    or 'your quota of ' .. class:upper() .. ' seconds is used up'
   return problem('quota-exceeded', 'Quota exceeded', 403, cause .. "; see `spinpool usage`, or ask the pool's admin")
 end
 

@@ -5,7 +5,7 @@ if not is_run_by(job, worker) then return 'lost' end
 write_even_if_full()
 charge(job.class, job.user, turn_seconds)
 
-if job.class == 'cpu' then
+if not CLASSES[job.class].reserves then
   hold(job, cpu_seconds)
   local left = quota_left(job.user, job.class)
   if left and left <= held_by(job.user, job.class) then

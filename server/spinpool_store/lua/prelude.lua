@@ -1,4 +1,5 @@
--- Every script starts with this, ledger.lua and states.lua. Redis's clock is the only one that counts.
+-- Every script starts with CLASSES (from worker_classes.py), this, ledger.lua, values.lua and states.lua.
+-- Redis's clock is the only one that counts.
 local clock = redis.call('TIME')
 local now = tonumber(clock[1]) + tonumber(clock[2]) / 1e6
 local channel = table.remove(ARGV, 1) -- where the ends of jobs are published

@@ -8,7 +8,7 @@ for _, id in ipairs(redis.call('ZRANGE', key('leases'), 0, -1)) do
   counts[#counts + 1] = {job.class, 'running', 1}
   if may_see(job.user) then shown[#shown + 1] = describe(job) end
 end
-for _, class in ipairs({'cpu', 'qpu'}) do
+for class in pairs(CLASSES) do
   for _, user in ipairs(redis.call('ZRANGE', key('waiting', class), 0, -1)) do
     counts[#counts + 1] = {class, 'queued', redis.call('LLEN', queue_key(class, user))}
     for _, id in ipairs(may_see(user) and redis.call('LRANGE', queue_key(class, user), 0, shown_each - 1) or {}) do

@@ -3,10 +3,11 @@ local readers = {string = {'GET'}, hash = {'HGETALL'}, set = {'SMEMBERS'}, list 
 local entries = {}
 for _, pattern in ipairs({'spinpool:*', 'rq:job:*', 'rq:queue*'}) do
   for _, name in ipairs(redis.call('KEYS', pattern)) do
-    local kind = redis.call('TYPE', name).ok
-    local is_result = name:find('spinpool:result:', 1, true) == 1
-    local value = not is_result and redis.call(readers[kind][1], name, unpack(readers[kind], 2))
-    entries[#entries + 1] = {name, kind, redis.call('PTTL', name), value}
+    local kind, what = redis.call('TYPE', name).ok, name:match('^spinpool:(%a+):')
+    if what ~= 'staged' then
+      local value = what ~= 'result' and redis.call(readers[kind][1], name, unpack(readers[kind], 2))
+      entries[#entries + 1] = {name, kind, redis.call('PTTL', name), value}
+    end
   end
 end
 return entries

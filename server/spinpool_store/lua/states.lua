@@ -28,7 +28,7 @@ local function describe(job, with_result)
   local kept = with_result and job.status == 'done' and tonumber(job.expires) > now
   return {
     job.id, job.status, job.sampler, job.fingerprint, job.attempts, job.submitted, job.ended or '',
-    job.expires or '', job.error or '', kept and redis.call('GET', key('result', job.id)) or '',
+    job.expires or '', job.error or '', kept and get(key('result', job.id)) or '',
     job.user, job.label or '', job.context or '',
   }
 end
@@ -77,7 +77,7 @@ end
 
 local function requeue(job)
   redis.call('ZREM', key('leases'), job.id)
-  if job.class == 'cpu' then hold(job, 0) end -- the lost work is not billed
+  if not CLASSES[job.class].reserves then hold(job, 0) end -- the lost work is not billed
   update(job, {status = 'queued'})
   enqueue(job, 'LPUSH')
 end
@@ -88,30 +88,31 @@ local function leave_waiting_if_empty(class, user)
   end
 end
 
--- Every way that a job ends comes through here, once.
+-- Every way that a job ends comes through here, once. Its outcome is a result's value, or an error's text.
 local function end_job(job, status, outcome)
   if job.status == 'queued' then
     redis.call('LREM', queue_key(job.class, job.user), 1, job.id)
     leave_waiting_if_empty(job.class, job.user)
   end
   redis.call('ZREM', key('leases'), job.id)
-  redis.call('DEL', key('payload', job.id), key('notes', job.id), 'rq:job:' .. job.id)
+  redis.call('UNLINK', key('payload', job.id), key('notes', job.id), 'rq:job:' .. job.id)
   -- D-Wave runs and charges for what it has been sent, whether or not anyone waits for the answer.
-  if (tonumber(job.in_flight) or 0) > 0 then bill(job.user, 'qpu_seconds', job.in_flight) end
+  if (tonumber(job.in_flight) or 0) > 0 then bill(job.user, job.class .. '_seconds', job.in_flight) end
   hold(job, 0)
   local changes = {status = status, ended = stamp(now), expires = stamp(now + tonumber(job.keep))}
-  if status == 'done' then redis.call('SET', key('result', job.id), outcome) else changes.error = outcome end
+  if status == 'done' then put(key('result', job.id), outcome) else changes.error = outcome end
   update(job, changes)
-  set_bytes(job, record_bytes(job) + #outcome)
+  local size = status == 'done' and outcome.size or #outcome
+  set_bytes(job, record_bytes(job) + size)
   redis.call('ZADD', key('expiries'), job.expires, job.id)
   redis.call('HINCRBY', key('ended'), status, 1)
   -- A small result travels with the news, which saves the waiting request a round trip.
-  redis.call('PUBLISH', channel, #outcome <= 65536 and cmsgpack.pack(describe(job, true)) or cmsgpack.pack({job.id}))
+  redis.call('PUBLISH', channel, size <= 65536 and cmsgpack.pack(describe(job, true)) or cmsgpack.pack({job.id}))
 end
 
 -- The record outlives the result, so that a late retry is told so and does not run the job again.
 local function drop_result(job)
-  redis.call('DEL', key('result', job.id))
+  redis.call('UNLINK', key('result', job.id))
   set_bytes(job, record_bytes(job))
   update(job, {dropped = 1, expires = stamp(math.min(now, tonumber(job.expires)))})
   redis.call('ZADD', key('expiries'), stamp(now + math.max(tonumber(job.keep), 300)), job.id)

@@ -8,15 +8,15 @@ from spinpool.model.errors import PoolBusy
 from spinpool.model.limits import MAX_BODY_BYTES
 
 _SMALL_BYTES = 2**20  # these are not counted, so a user's small calls always get through
-_USER_BYTES = 4 * MAX_BODY_BYTES
+_USER_BYTES = 2 * MAX_BODY_BYTES
 
 
-class Holdings:
+class MemoryBudget:
     def __init__(self) -> None:
         self._held: defaultdict[str, int] = defaultdict(int)
 
     @contextmanager
-    def holding(self, user: str, size: int = 0) -> Iterator[Callable[[int], None]]:
+    def reserve(self, user: str, size: int = 0) -> Iterator[Callable[[int], None]]:
         """Gives a function to call with the new size, if it grows."""
         held = 0
 

@@ -1,0 +1,1 @@
+return redis.call('UNLINK', key('staged', ARGV[1]))

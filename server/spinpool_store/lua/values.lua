@@ -1,0 +1,18 @@
+-- Requests and results, whole or in pieces. pieces.py explains.
+local function value_of(body, pieces, size) return {body = body, pieces = tonumber(pieces), size = tonumber(size)} end
+
+local function is_complete(value)
+  return value.pieces == 0 or redis.call('LLEN', key('staged', value.body)) == value.pieces
+end
+
+local function put(name, value)
+  if value.pieces == 0 then return redis.call('SET', name, value.body) end
+  redis.call('RENAME', key('staged', value.body), name)
+  redis.call('PERSIST', name)
+end
+
+-- The value itself, or its number of pieces.
+local function get(name)
+  return redis.call('TYPE', name).ok == 'list' and redis.call('LLEN', name) or redis.call('GET', name)
+end
+
