@@ -8,7 +8,7 @@ from fastapi import FastAPI
 
 from spinpool_server import error_replies, openapi
 from spinpool_server.bare_app import bare_app
-from spinpool_server.metrics import Measured
+from spinpool_server.metrics import MetricsMiddleware
 from spinpool_server.routes import jobs, pages, pool, users
 from spinpool_server.sapi.app import create_sapi
 from spinpool_server.sapi.backend import PoolBackend
@@ -52,7 +52,7 @@ def serve(settings: ServerSettings, listener: socket.socket) -> None:
     check_store(settings.redis_url.get_secret_value(), patience=30)
     service = Service(settings)
     config = uvicorn.Config(
-        Measured(create_app(service), service.metrics),
+        MetricsMiddleware(create_app(service), service.metrics),
         log_config=None,
         access_log=False,
         server_header=False,

@@ -11,7 +11,7 @@ _TRUSTED_SECONDS = 1.0  # how long another server may still take a revoked token
 _BURST_SECONDS = 4
 
 
-class Gate:
+class Authenticator:
     def __init__(self, users: UserStore, admin_token: str, rate: float) -> None:
         self._users, self._admin_hash, self._rate = users, token_hash(admin_token), rate
         self._known: dict[str, str] = {}

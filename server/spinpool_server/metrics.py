@@ -80,7 +80,7 @@ class Metrics:
         return generate_latest(await _pool_state(store, user)) + generate_latest(self._registry)
 
 
-class Measured:
+class MetricsMiddleware:
     """ASGI middleware. Requests are counted by their route's name, so no caller can make up new series."""
 
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:

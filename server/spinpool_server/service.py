@@ -7,20 +7,22 @@ from fastapi.security import HTTPBearer
 
 from spinpool.model.errors import BadToken
 from spinpool_server.admission import Admission
-from spinpool_server.auth import Gate, require_admin
+from spinpool_server.auth import Authenticator, require_admin
 from spinpool_server.bodies import Bodies
 from spinpool_server.metrics import Metrics
 from spinpool_server.offloading import Offloader
 from spinpool_server.settings import ServerSettings
-from spinpool_store.jobs import Allowance
+from spinpool_store.jobs import AdmissionLimits
 from spinpool_store.store import Store
 
 
 class Service:
     def __init__(self, settings: ServerSettings) -> None:
-        allowance = Allowance(*(getattr(settings, name) for name in Allowance._fields))
-        self.store = Store(settings.redis_url.get_secret_value(), allowance, settings.lease_seconds)
-        self.gate = Gate(self.store.users, settings.token.get_secret_value(), settings.user_rate)
+        limits = AdmissionLimits(*(getattr(settings, name) for name in AdmissionLimits._fields))
+        self.store = Store(settings.redis_url.get_secret_value(), limits, settings.lease_seconds)
+        self.authenticator = Authenticator(
+            self.store.users, settings.token.get_secret_value(), settings.user_rate
+        )
         self.offloader, self.metrics = Offloader(), Metrics()
         self.bodies = Bodies(self.offloader)
         self.admission = Admission(self.store, self.offloader, settings.expected_workers)
@@ -35,7 +37,7 @@ class _Caller(HTTPBearer):
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             raise BadToken("send your token as `Authorization: Bearer TOKEN`")
-        return await service_of(request).gate.user(token)
+        return await service_of(request).authenticator.user(token)
 
 
 caller = _Caller(scheme_name="token")

@@ -26,7 +26,7 @@ from spinpool.model.errors import (
     TooLarge,
 )
 from spinpool_store.durability import AsyncDisk
-from spinpool_store.endings import Endings
+from spinpool_store.notifications import Notifications
 from spinpool_store.overview import memory_of
 from spinpool_store.pieces import Buffer, Value, is_sync_due, pieces_of
 from spinpool_store.records import Record, Submission
@@ -38,7 +38,7 @@ _JOB_FUNCTION = "spinpool_worker.jobs.run"
 _UNSYNCED_SECONDS = 1.0  # a job that ends this soon, while its caller waits, never waits for the disk
 
 
-class Allowance(NamedTuple):
+class AdmissionLimits(NamedTuple):
     user_bytes: int
     user_jobs: int
     job_timeout_seconds: int
@@ -85,11 +85,16 @@ class JobStore:
         self,
         connection: redis.asyncio.Redis,
         scripts: AsyncScripts,
-        endings: Endings,
+        notifications: Notifications,
         disk: AsyncDisk,
-        allowance: Allowance,
+        limits: AdmissionLimits,
     ) -> None:
-        self._redis, self._scripts, self._endings, self._allowance = connection, scripts, endings, allowance
+        self._redis, self._scripts, self._notifications, self._limits = (
+            connection,
+            scripts,
+            notifications,
+            limits,
+        )
         self._disk = disk
         self._rq_hash = lru_cache(maxsize=1024)(self._make_rq_hash)
         self._closing = False
@@ -97,7 +102,7 @@ class JobStore:
     def stop_waiting(self) -> None:
         """Let every waiting request answer now, so that the server can stop."""
         self._closing = True
-        self._endings.wake_all()
+        self._notifications.wake_all()
 
     async def submit(self, job_id: str, user: str, submission: Submission, wait: float) -> Record:
         """Queue the job unless its id is known, and wait for it. A different known job is not waited for.
@@ -118,18 +123,18 @@ class JobStore:
     async def read(self, job_id: str, user: str, wait: float = 0) -> Record:
         return await self._wait(job_id, user, wait, lambda: self._about("read", job_id, user))
 
-    async def glance(self, job_ids: Sequence[str], user: str, wait: float = 0) -> list[Record | None]:
+    async def read_many(self, job_ids: Sequence[str], user: str, wait: float = 0) -> list[Record | None]:
         """Several jobs, without their results, once any one of them is not open."""
 
         async def look() -> list[Record | None]:
-            replies = await self._scripts.run("glance", user, *job_ids)
+            replies = await self._scripts.run("read_many", user, *job_ids)
             return [Record.from_reply(reply) if reply else None for reply in replies]
 
-        with self._endings.watch(*job_ids) as news:
+        with self._notifications.watch(*job_ids) as inbox:
             records = await look()
             if wait and not self._closing and all(record and record.is_open for record in records):
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(news.get(), wait)
+                    await asyncio.wait_for(inbox.get(), wait)
                 records = await look()
         return records
 
@@ -162,7 +167,7 @@ class JobStore:
             _JOB_FUNCTION,
             origin=queue,
             description=sampler,
-            timeout=self._allowance.job_timeout_seconds,
+            timeout=self._limits.job_timeout_seconds,
             status=JobStatus.QUEUED,
             connection=self._redis,  # type: ignore[arg-type]  # required, but not used to build the hash
             serializer=JSONSerializer,
@@ -171,10 +176,10 @@ class JobStore:
         return list(chain.from_iterable(field for field in fields.items() if field[1]))
 
     async def _admit(self, job_id: str, user: str, job: Submission) -> Record:
-        allowance, rq_hash = self._allowance, self._rq_hash(f"{job.worker_class}:{user}", job.sampler)
-        disk = "free" if allowance.has_disk_for(len(job.payload) + job.result_bytes) else "full"
-        payload, limits = Value.of(job.payload), (allowance.user_bytes, allowance.user_jobs, disk)
-        admit = partial(self._scripts.run, "admit", job_id, user, *job[:-1], *limits, *payload, *rq_hash)
+        limits, rq_hash = self._limits, self._rq_hash(f"{job.worker_class}:{user}", job.sampler)
+        disk = "free" if limits.has_disk_for(len(job.payload) + job.result_bytes) else "full"
+        payload, room = Value.of(job.payload), (limits.user_bytes, limits.user_jobs, disk)
+        admit = partial(self._scripts.run, "admit", job_id, user, *job[:-1], *room, *payload, *rq_hash)
         if (reply := await admit()) == b"unstaged":  # so nothing is staged for a known or a refused job
             try:
                 await self._stage(payload, job.payload)
@@ -183,7 +188,7 @@ class JobStore:
                 with suppress(PoolUnavailable):
                     await self._scripts.run("unstage", payload.body)
         if isinstance(reply, bytes):
-            raise allowance.refusal(reply, job)
+            raise limits.refusal(reply, job)
         return Record.from_reply(reply)
 
     async def _stage(self, value: Value, data: Buffer) -> None:
@@ -217,13 +222,13 @@ class JobStore:
         fingerprint: str | None = None,
     ) -> Record:
         deadline = asyncio.get_running_loop().time() + seconds
-        with self._endings.watch(job_id) as news:
+        with self._notifications.watch(job_id) as inbox:
             record = await first_look()
             waiting = seconds > 0 and fingerprint in (None, record.fingerprint)
             while waiting and record.is_open and not self._closing:
                 try:
                     async with asyncio.timeout_at(deadline):
-                        if ended := await news.get():
+                        if ended := await inbox.get():
                             return ended  # only a small result comes with the news
                 except TimeoutError:
                     waiting = False

@@ -25,7 +25,7 @@ _HOST = socket.gethostname()
 _DOORBELL_SECONDS = 0.5  # also how long an idle worker takes to notice a signal
 
 Work = Generator[Any, None, Buffer]  # yields between slices, and returns the packed result
-Wish = Literal["keep", "move", "move if idle", "hand back"]
+PauseAction = Literal["keep", "move", "move if idle", "hand back"]
 
 
 class Outcome(NamedTuple):
@@ -177,8 +177,8 @@ class LeaseStore:
     def reap(self) -> None:
         self._scripts.run("reap")
 
-    def pause(self, job: LeasedJob, turn_seconds: float, wish: Wish) -> None:
-        answer = self._scripts.run("pause", self.name, job.id, turn_seconds, job.lease.cpu_seconds, wish)
+    def pause(self, job: LeasedJob, turn_seconds: float, action: PauseAction) -> None:
+        answer = self._scripts.run("pause", self.name, job.id, turn_seconds, job.lease.cpu_seconds, action)
         job.lease.is_lost |= answer == b"lost"
         job.lease.may_move = answer == b"kept"
 

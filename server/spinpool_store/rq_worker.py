@@ -21,7 +21,7 @@ from rq.serializers import JSONSerializer
 
 from spinpool.model.errors import JobFailed, PoolError, PoolUnavailable
 from spinpool_store.connection import Answer, retried, translated_errors
-from spinpool_store.leases import LeasedJob, LeaseStore, Outcome, Paused, Wish
+from spinpool_store.leases import LeasedJob, LeaseStore, Outcome, PauseAction, Paused
 from spinpool_store.pieces import Value
 from spinpool_store.scripts import stored_error
 from spinpool_store.turns import Turns, may_move
@@ -161,9 +161,9 @@ class LeasedWorker(SimpleWorker):
         else:
             log.info("job ended", extra=facts)
 
-    def _pause(self, job: LeasedJob, used: float, wish: Wish) -> None:
-        self._persist(lambda: self._store.pause(job, used, wish), self._is_out_of_time)
-        job.lease.is_lost |= wish == "hand back"
+    def _pause(self, job: LeasedJob, used: float, action: PauseAction) -> None:
+        self._persist(lambda: self._store.pause(job, used, action), self._is_out_of_time)
+        job.lease.is_lost |= action == "hand back"
 
     def _steps(self, job: LeasedJob) -> Generator[Any, None, Value]:
         """Read the payload, do the work, and stage the result if it is large."""

@@ -1,4 +1,4 @@
-"""The server's side of the store, and the chores that keep it."""
+"""The server's side of the store, and the tasks that keep it."""
 
 import asyncio
 import logging
@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager
 from spinpool.model.errors import PoolUnavailable
 from spinpool_store.connection import connect_async
 from spinpool_store.durability import AsyncDisk
-from spinpool_store.endings import Endings
-from spinpool_store.jobs import Allowance, JobStore
+from spinpool_store.jobs import AdmissionLimits, JobStore
+from spinpool_store.notifications import Notifications
 from spinpool_store.overview import Overview
 from spinpool_store.scripts import AsyncScripts
 from spinpool_store.users import UserStore
@@ -20,27 +20,33 @@ log = logging.getLogger(__name__)
 
 
 class Store:
-    def __init__(self, url: str, allowance: Allowance, lease_seconds: float) -> None:
+    def __init__(self, url: str, limits: AdmissionLimits, lease_seconds: float) -> None:
         self._redis, self._disk = connect_async(url), AsyncDisk(url)
-        self._scripts, self._endings = AsyncScripts(self._redis, lease_seconds), Endings(self._redis)
-        self._tidy_seconds = min(lease_seconds / 6, 1)
-        self.jobs = JobStore(self._redis, self._scripts, self._endings, self._disk, allowance)
+        self._scripts, self._notifications = (
+            AsyncScripts(self._redis, lease_seconds),
+            Notifications(self._redis),
+        )
+        self._reap_seconds = min(lease_seconds / 6, 1)
+        self.jobs = JobStore(self._redis, self._scripts, self._notifications, self._disk, limits)
         self.users, self.overview = UserStore(self._scripts, self._disk), Overview(self._redis, self._scripts)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        chores = [asyncio.create_task(self._endings.listen()), asyncio.create_task(self._tidy_forever())]
+        tasks = [
+            asyncio.create_task(self._notifications.listen()),
+            asyncio.create_task(self._reap_and_sweep()),
+        ]
         try:
             yield
         finally:
-            for chore in chores:
-                chore.cancel()
-            await asyncio.wait(chores, timeout=1)
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks, timeout=1)
             await self._scripts.close()
             await self._redis.aclose()
             self._disk.close()
 
-    async def _tidy_forever(self) -> None:
+    async def _reap_and_sweep(self) -> None:
         while True:
             try:
                 await self._scripts.run("reap")
@@ -48,4 +54,4 @@ class Store:
                     continue
             except PoolUnavailable as error:
                 log.debug("results are not expiring: %s", error)
-            await asyncio.sleep(self._tidy_seconds)
+            await asyncio.sleep(self._reap_seconds)

@@ -91,7 +91,7 @@ class _Link:
         self.proxy = _proxy_for(httpx.URL(url))
 
 
-class _Tries:
+class _Retries:
     """One call, repeated for up to the link's patience while the pool is away or busy."""
 
     def __init__(self, link: _Link, call: Call) -> None:
@@ -156,10 +156,10 @@ class Transport:
             return failure
 
     def call(self, call: Call) -> Any:
-        tries = _Tries(self._link, call)
-        while (delay := tries.after(self._send(tries.request))) is not None:
+        retries = _Retries(self._link, call)
+        while (delay := retries.after(self._send(retries.request))) is not None:
             time.sleep(delay)
-        return tries.value
+        return retries.value
 
     def run(self, operation: Operation[Value]) -> Value:
         try:
@@ -208,10 +208,10 @@ class AsyncTransport:
                 return failure
 
     async def call(self, call: Call) -> Any:
-        tries = _Tries(self._link, call)
-        while (delay := tries.after(await self._send(call, tries.request))) is not None:
+        retries = _Retries(self._link, call)
+        while (delay := retries.after(await self._send(call, retries.request))) is not None:
             await asyncio.sleep(delay)
-        return tries.value
+        return retries.value
 
     async def run(self, operation: Operation[Value]) -> Value:
         try:

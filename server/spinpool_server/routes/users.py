@@ -55,7 +55,7 @@ async def change_user(request: Request, name: str) -> Account:
     """Change a quota, or disable or enable a user. A disabled user's jobs and results stay."""
     service, change = service_of(request), UserChange.parse(await _json(request))
     account = await service.store.users.change(name, change)
-    service.gate.forget_tokens()
+    service.authenticator.forget_tokens()
     log.info("user changed", extra={"user": name, "change": change.model_dump(exclude_unset=True)})
     return account
 
@@ -65,7 +65,7 @@ async def rotate_token(request: Request, name: str) -> Credentials:
     """Give a user a new token. The old one stops working."""
     service = service_of(request)
     rotated = await service.store.users.rotate_token(name)
-    service.gate.forget_tokens()
+    service.authenticator.forget_tokens()
     log.info("token rotated", extra={"user": name})
     return rotated
 

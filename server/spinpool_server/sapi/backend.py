@@ -75,7 +75,7 @@ class PoolBackend:
         self._hardware: Solver | None = None
 
     async def user(self, token: str) -> str:
-        return await self._service.gate.user(token)
+        return await self._service.authenticator.user(token)
 
     def body(self, request: Request, user: str) -> AbstractAsyncContextManager[Buffer]:
         return self._service.bodies.read(request, user, _MOST_BODY_BYTES)
@@ -131,7 +131,7 @@ class PoolBackend:
                 await asyncio.sleep(0.5)
 
     async def statuses(self, user: str, ids: list[str], wait: float) -> list[Status | None]:
-        records = await self._jobs.glance(ids, user, wait)
+        records = await self._jobs.read_many(ids, user, wait)
         return [_status(record) if record and record.context else None for record in records]
 
     async def recent(self, user: str) -> list[Status]:

@@ -13,37 +13,37 @@ from spinpool_store.connection import REPLY_SECONDS, ended_channel
 from spinpool_store.records import Record
 
 # Each entry is the ended job, or None for "look again".
-News = asyncio.Queue[Record | None]
+Inbox = asyncio.Queue[Record | None]
 
 
-class Endings:
+class Notifications:
     def __init__(self, connection: redis.asyncio.Redis) -> None:
         self._connection = connection
-        self._watchers: defaultdict[str, set[News]] = defaultdict(set)
+        self._watchers: defaultdict[str, set[Inbox]] = defaultdict(set)
 
     @contextmanager
-    def watch(self, *job_ids: str) -> Iterator[News]:
+    def watch(self, *job_ids: str) -> Iterator[Inbox]:
         """News of these jobs' ends. Start watching before looking at them."""
-        news = News()
+        inbox = Inbox()
         for job_id in job_ids:
-            self._watchers[job_id].add(news)
+            self._watchers[job_id].add(inbox)
         try:
-            yield news
+            yield inbox
         finally:
             for job_id in set(job_ids):
-                self._watchers[job_id].remove(news)
+                self._watchers[job_id].remove(inbox)
                 if not self._watchers[job_id]:
                     del self._watchers[job_id]
 
     def wake_all(self) -> None:
         for watchers in self._watchers.values():
-            for news in watchers:
-                news.put_nowait(None)
+            for inbox in watchers:
+                inbox.put_nowait(None)
 
     def _deliver(self, message: bytes) -> None:
         reply = msgpack.unpackb(message, raw=True)
-        for news in self._watchers.get(reply[0].decode(), ()):
-            news.put_nowait(Record.from_reply(reply) if len(reply) > 1 else None)
+        for inbox in self._watchers.get(reply[0].decode(), ()):
+            inbox.put_nowait(Record.from_reply(reply) if len(reply) > 1 else None)
 
     async def listen(self) -> None:
         """On a bare connection, since redis-py's subscriptions cost more for each message."""
