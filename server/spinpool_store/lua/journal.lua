@@ -12,7 +12,7 @@ local job = load_job(id)
 if not (job and is_open(job)) then return value end
 local is_new = value ~= '' and redis.call('HSETNX', key('notes', id), what .. ':' .. name, value) == 1
 if is_new and what == 'spent' then
-  bill(job.user, job.class .. '_seconds', value)
+  bill(job.user, 'qpu_seconds', value)
   hold(job, math.max((tonumber(job.held) or 0) / 1e6 - tonumber(value), 0))
   update(job, {in_flight = 0})
 end
