@@ -8,7 +8,7 @@ from spinpool.model.errors import PoolBusy
 from spinpool.model.limits import MAX_BODY_BYTES
 
 _SMALL_BYTES = 2**20  # these are not counted, so a user's small calls always get through
-_USER_BYTES = 2 * MAX_BODY_BYTES
+_USER_BYTES = MAX_BODY_BYTES + 128 * 2**20
 
 
 class MemoryBudget:
