@@ -33,7 +33,7 @@ def _samples(plan: Plan, bits: Spins) -> Spins:
 def _energies(task: Task, samples: Spins) -> Slices[Floats]:
     given, batch = task.plan.request.target.sparse, task.plan.problem.batch_shape
     terms = *flatten(given.h, batch), given.edges, *flatten(given.J, batch)
-    energies = yield from energies_of(samples, terms, task.threads)
+    energies = yield from energies_of(samples, given.vartype, terms, task.threads)
     return (energies.reshape(*batch, -1) + given.offset[..., None]).reshape(energies.shape)
 
 

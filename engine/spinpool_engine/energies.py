@@ -1,21 +1,32 @@
 """The energies of many samples, in slices."""
 
+from functools import cache
+
 import numpy as np
 
 from spinpool.model.arrays import Floats, Spins
+from spinpool.model.problem import Vartype
 from spinpool_engine.kernels.energy import WIDTH, EnergyTerms, fill_energies
+from spinpool_engine.run import aligned
 from spinpool_engine.slices import Slices, spans
 from spinpool_engine.threads import in_batches
 
-_TERMS_PER_SLICE = 2**26
+_TERMS_PER_SLICE = 2**28
 
 
-def energies_of(samples: Spins, terms: EnergyTerms, threads: int) -> Slices[Floats]:
+@cache
+def _values_of_bits(vartype: Vartype) -> Floats:
+    values = aligned((256, 8), np.float64)
+    values[...] = np.where(np.arange(256)[:, None] >> np.arange(8) & 1, -1 if vartype == "SPIN" else 0, 1)
+    return values
+
+
+def energies_of(samples: Spins, vartype: Vartype, terms: EnergyTerms, threads: int) -> Slices[Floats]:
     """`[rows, reads]`, from `samples[rows, reads, size]`."""
-    energies = np.empty(samples.shape[:2])
-    at_once = _TERMS_PER_SLICE // (8 * samples.shape[2] + len(terms[2]) + 1) // WIDTH * WIDTH + WIDTH
+    energies, values = np.empty(samples.shape[:2]), _values_of_bits(vartype)
+    at_once = _TERMS_PER_SLICE // (32 * samples.shape[2] + len(terms[2]) + 1) // WIDTH * WIDTH + WIDTH
     yield from in_batches(
-        lambda thread, span: fill_energies(samples, terms, span, energies),
+        lambda thread, span: fill_energies(samples, values, terms, span, energies),
         spans(energies.size, at_once),
         threads,
     )

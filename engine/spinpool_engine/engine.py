@@ -9,7 +9,7 @@ from spinpool.model.arguments import request_fields
 from spinpool.model.errors import InvalidRequest, WaitTimeout
 from spinpool.model.result import Result, SamplerInfo
 from spinpool.model.sampling import Sampling
-from spinpool_engine.kernels.jit import announce_compiling
+from spinpool_engine.compiling import watch_compiling
 from spinpool_engine.samplers.spec import CPU
 from spinpool_engine.samplers.table import SAMPLERS
 from spinpool_engine.slices import punctually
@@ -46,7 +46,7 @@ class Engine(Sampling):
 
     def _sample(self, terms: dict[str, Any], settings: Mapping[str, Any], timeout: float | None) -> Result:
         started = time.monotonic()
-        announce_compiling()
+        watch_compiling()
         slices = punctually(work(request_fields(terms, settings), int(self.threads or usable_cores())))
         try:
             while True:

@@ -92,6 +92,21 @@ def test_a_first_call_says_that_it_compiles_and_a_later_one_does_not(tmp_path, m
     assert not list(tmp_path.rglob("*run_chains*")) and list(tmp_path.rglob("*draw_chains*"))
 
 
+def test_ctrl_c_inside_the_compiler_is_not_lost():
+    program = """
+import ctypes, signal, numba, spinpool
+from numba.core.compiler_lock import global_compiler_lock
+signal.signal(signal.SIGINT, signal.default_int_handler)
+spinpool.Engine().sample([0.0])
+try:
+    with global_compiler_lock:
+        ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))()
+except KeyboardInterrupt:
+    print(signal.getsignal(signal.SIGINT) is signal.default_int_handler)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "True\n"
+
+
 @pytest.mark.parametrize("threads", [0, -1, 1.5, "2"])
 def test_a_bad_number_of_threads_is_refused(threads):
     with pytest.raises(spinpool.InvalidRequest, match="threads"):

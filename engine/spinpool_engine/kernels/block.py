@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spinpool_engine.kernels import LANES
 from spinpool_engine.kernels.adjacency import Adjacency
 from spinpool_engine.kernels.jit import kernel, leaf
 
-LANES = 64
 WORDS = LANES // 4
 GENERATORS = LANES // 4  # four lanes share each 64-bit random number
 LONGEST_RUN = 16

@@ -16,7 +16,7 @@ from spinpool_engine.kernels.block import (
     load_terms,
 )
 from spinpool_engine.kernels.functions import exp2
-from spinpool_engine.kernels.jit import kernel, leaf
+from spinpool_engine.kernels.jit import inline, kernel, leaf
 from spinpool_engine.kernels.lanes import convert, load, splat, store, where
 from spinpool_engine.kernels.moves import Block, Moves, new_scratch, offer_moves
 from spinpool_engine.kernels.random import seed_generator, subkey
@@ -87,6 +87,13 @@ def _swap(
     store(generator, GENERATORS, b)
 
 
+@inline
+def snapshot_after(window: tuple[int, int, int], sweeps: int) -> int:
+    """Which of a window's snapshots follows this many of its sweeps, or -1 for none."""
+    start, spacing, _ = window
+    return (sweeps - start) // spacing - 1 if sweeps > start and (sweeps - start) % spacing == 0 else -1
+
+
 @kernel
 def note_snapshot(chains: Chains, block: int, snapshot: int, snapshots: int) -> None:
     coldest, ups, kept = chains.spins[block, -1], chains.ups[block], chains.kept[block]
@@ -137,7 +144,8 @@ def run_chains(
         words = chains.spins[block].reshape(temperatures, -1).view(np.uint32)
         beta_scale, generator = chains.beta_scale[block], chains.generators[block]
         for done in range(sweeps[0] + 1, sweeps[1] + 1):
-            is_snapshot = done > start and (done - start) % spacing == 0
+            snapshot = snapshot_after(window, done)
+            is_snapshot = snapshot >= 0
             redraws = (
                 (is_snapshot and redraws_to_look)
                 or done % _REDRAW_EVERY == 1
@@ -155,7 +163,6 @@ def run_chains(
             else:
                 store(beta_scale, 0, load(beta_scale, 0, LANES) * load(chains.cooling, block * LANES, LANES))
             if is_snapshot:
-                snapshot = (done - start) // spacing - 1
                 note_snapshot(chains, block, snapshot, snapshots)
                 for level in range(temperatures):
                     for lane in range(LANES):

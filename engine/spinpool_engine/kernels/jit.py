@@ -4,10 +4,8 @@ There is no fast-math: every processor must round alike, or a seed would not fix
 """
 
 import hashlib
-import logging
 import time
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,26 +27,6 @@ event.register("numba:compiler_lock", _COMPILING)
 def clock() -> float:
     """Seconds, which stand still while a kernel is compiled or loaded."""
     return time.monotonic() - (_COMPILING.duration if _COMPILING.done else 0)
-
-
-class _Announcer(event.Listener):
-    has_spoken = False
-
-    def on_start(self, compiling: event.Event) -> None:
-        if not self.has_spoken and compiling.data["dispatcher"].py_func.__module__.startswith("spinpool"):
-            self.has_spoken = True
-            logging.getLogger("spinpool").warning(
-                "spinpool: compiling what this call needs. That is done once, and can take half a minute."
-            )
-
-    def on_end(self, compiling: event.Event) -> None:
-        pass
-
-
-@cache
-def announce_compiling() -> None:
-    """From now on, say so the first time that a kernel is not in the cache."""
-    event.register("numba:compile", _Announcer())
 
 
 def kernel(function: Function) -> Function:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spinpool_engine.kernels.block import GROUP, LANES, WORDS, Wiring
-from spinpool_engine.kernels.chains import Chains, note_snapshot
+from spinpool_engine.kernels.chains import Chains, note_snapshot, snapshot_after
 from spinpool_engine.kernels.jit import inline, kernel
 from spinpool_engine.kernels.random import subkey, uniform
 
@@ -112,7 +112,6 @@ def run_worldlines(
     """`terms` ends with beta Gamma, and has beta in it. `keys` is the rows' keys, each lane's chain, the
     chains in use for a row, and the sweeps before this window."""
     (h, h_rows, J, J_rows, rate), (row_keys, indices, used, before) = terms, keys
-    start, spacing, snapshots = window
     scratch, energies = np.empty((2, lines.flips.shape[3] + 1)), np.zeros(LANES)
     for block in range(blocks[0], blocks[1]):
         for done in range(sweeps[0] + 1, sweeps[1] + 1):
@@ -128,8 +127,8 @@ def run_worldlines(
                         lines.flips[block, lane],
                     )
                     energies[lane] = _sweep(wiring, h[h_rows[row]], J[J_rows[row]], rate, key, state, scratch)
-            if done > start and (done - start) % spacing == 0:
-                snapshot = (done - start) // spacing - 1
-                note_snapshot(chains, block, snapshot, snapshots)
+            snapshot = snapshot_after(window, done)
+            if snapshot >= 0:
+                note_snapshot(chains, block, snapshot, window[2])
                 for lane in range(LANES):
                     chains.energies[block, snapshot, 0, lane] = energies[lane]

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from spinpool.model.errors import TooLarge
 from spinpool.model.limits import MAX_SPIN_UPDATES
 from spinpool.model.problem import check_size
+from spinpool_engine.kernels import LANES
 from spinpool_engine.options import MonteCarloOptions, SweepOptions
 from spinpool_engine.samplers.spec import MAX_SCALED_COUPLING, Sampler, check_resolution, lazily
 
 if TYPE_CHECKING:
     from spinpool_engine.plan import Plan
 
-LANES = 64
 SNAPSHOTS = 32  # of each chain, for the diagnostics
 _FEWEST_SNAPSHOTS = 8
 DIAGNOSTIC_CHAINS = 32  # chains from random starts that a row needs for a verdict

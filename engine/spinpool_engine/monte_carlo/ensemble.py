@@ -186,8 +186,7 @@ class Ensemble(ABC):
         for sweeps in spans(window.sweeps, chunk):
             length = sweeps[1] - sweeps[0]
             for first, end in spans(blocks, self.task.threads * max(block_sweeps // length, 1)):
-                if first or sweeps[0] or self.sweeps:
-                    yield
+                yield
                 worth_sharing = 32 * length * (end - first) >= block_sweeps
                 count = min(self.task.threads, end - first) if worth_sharing else 1
                 # Threads take small pieces as they come free, since cores are seldom equally fast.

@@ -39,11 +39,12 @@ def _window(sweeps: int, watched: int, snapshots: int) -> Window:
 
 class MonteCarloRun(Run):
     method: Method
+    clips_fields = True
     longest_unassisted_run = 2**14  # for chains that are slow, but not stuck
     longest_vain_run: float = math.inf  # unless it is plainly about to converge
 
     def __init__(self, task: Task) -> None:
-        super().__init__(task.with_clipped_fields())
+        super().__init__(task.with_clipped_fields() if self.clips_fields else task)
         assert isinstance(task.plan.options, MonteCarloOptions)
         self.options = task.plan.options
         self.effort = self.method.effort(self.options, task.rows, task.reads)
@@ -69,7 +70,7 @@ class MonteCarloRun(Run):
         if self._needs_partners(ensemble):
             ensemble.watch(self.search.partners.table)
         yield from self._run_as_told(ensemble) if self.options.num_sweeps else self._converge(ensemble)
-        self.is_complete = not self.task.timer.is_up
+        self.is_complete = self.verdict is not UNASSESSED
 
     def _needs_partners(self, ensemble: Ensemble) -> bool:
         """Strong bonds can let every spin flip and still conserve something, such as a number of kinks."""

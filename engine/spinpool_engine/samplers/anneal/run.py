@@ -60,8 +60,8 @@ class AnnealRun(Run):
         if self._best is not None:
             task = self.task
             terms = task.h, task.h_rows, task.graph.edges, task.J, task.J_rows
-            before = yield from energies_of(2 * self._best - 1, terms, task.threads)
-            was_better = before < (yield from energies_of(2 * bits - 1, terms, task.threads))
+            before = yield from energies_of(2 * self._best - 1, "SPIN", terms, task.threads)
+            was_better = before < (yield from energies_of(2 * bits - 1, "SPIN", terms, task.threads))
             bits[was_better] = self._best[was_better]
         self._best = bits
 

@@ -26,13 +26,13 @@ class _WorldlineEnsemble(Ensemble):
 
 class PathIntegralRun(MonteCarloRun):
     method = PATH_INTEGRAL
+    clips_fields = False  # a strong field still leaves a transverse one its say
 
     def __init__(self, task: Task) -> None:
         """Beta is already in the task's terms."""
         super().__init__(task)
         assert isinstance(self.options, EmulatorOptions)
         self._rate = self.options.transverse_rate(task.plan.request.beta)
-        self.task = task  # not clipped: a strong field still leaves a transverse one its say
 
     def make_ensemble(self) -> Slices[Ensemble]:
         yield from ()

@@ -1,0 +1,64 @@
+"""What a caller sees while numba compiles in their process: a notice, and a Ctrl-C that works."""
+
+import logging
+import signal
+import threading
+from functools import cache
+from typing import Any
+
+from numba.core import event
+
+
+class _Notice(event.Listener):
+    is_given = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        if not self.is_given and compiling.data["dispatcher"].py_func.__module__.startswith("spinpool"):
+            self.is_given = True
+            logging.getLogger("spinpool").warning(
+                "spinpool: compiling what this call needs. That is done once, and can take half a minute."
+            )
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+class _DeferredInterrupt(event.Listener):
+    """LLVM calls back into Python, where a KeyboardInterrupt would be dropped. So it is put off."""
+
+    def __init__(self) -> None:
+        self._depth, self._is_pending = 0, False
+        self._handler: Any = None
+
+    def _note(self, *_: object) -> None:
+        self._is_pending = True
+
+    def _deliver(self) -> None:
+        if self._is_pending:
+            self._is_pending = False
+            self._handler(signal.SIGINT, None)
+
+    def on_start(self, started: event.Event) -> None:
+        if threading.current_thread() is not threading.main_thread():
+            return
+        if started.kind == "numba:run_pass":
+            self._deliver()
+            return
+        self._depth += 1
+        if self._depth == 1 and callable(signal.getsignal(signal.SIGINT)):
+            self._handler = signal.signal(signal.SIGINT, self._note)
+
+    def on_end(self, ended: event.Event) -> None:
+        if threading.current_thread() is threading.main_thread() and ended.kind != "numba:run_pass":
+            self._depth -= 1
+            if not self._depth and signal.getsignal(signal.SIGINT) == self._note:
+                signal.signal(signal.SIGINT, self._handler)
+                self._deliver()
+
+
+@cache
+def watch_compiling() -> None:
+    event.register("numba:compile", _Notice())
+    interrupt = _DeferredInterrupt()
+    for kind in ("numba:compiler_lock", "numba:run_pass"):
+        event.register(kind, interrupt)
