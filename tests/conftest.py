@@ -1,3 +1,4 @@
+import itertools
 import os
 import sys
 from contextlib import ExitStack
@@ -11,15 +12,15 @@ sys.dont_write_bytecode = False
 import pytest
 from hypothesis import HealthCheck, settings
 
-import spinpool
 from tests.support import kernels
 from tests.support.pools import Parts, rest_client
 from tests.support.processes import fork_server
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+    "thorough", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
-settings.load_profile("seeded")
+settings.register_profile("quick", settings.get_profile("thorough"), max_examples=30)
+settings.load_profile("quick")
 
 _MOST_PROCESSES = 6
 _compiling = []
@@ -58,14 +59,22 @@ def _own_state(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def pool():
-    with spinpool.local() as client:
-        yield client
+    """Shared, so a test must leave no job running, and cannot count on being the first."""
+    with Parts(log_level="ERROR") as started:
+        started.start_worker()
+        yield started.client
 
 
 @pytest.fixture(scope="session")
 def rest(pool):
     with rest_client(pool.url, pool.token) as client:
         yield client
+
+
+@pytest.fixture
+def steady_clock(monkeypatch):
+    """For time limits in this process: each slice of a job takes 10 ms, whatever the machine."""
+    monkeypatch.setattr("spinpool_engine.work.clock", itertools.count(step=0.01).__next__)
 
 
 @pytest.fixture

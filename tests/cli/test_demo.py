@@ -29,6 +29,7 @@ def test_the_demo_beats_its_baselines_and_saves_the_machine_that_did(tmp_path):
     assert ((restored - clean) ** 2).mean() == pytest.approx(report["test_error"], abs=0.002)
 
 
+@pytest.mark.slow
 def test_the_demo_trains_through_the_emulators_warp(tmp_path):
     ran = run_command("demo", "--out", tmp_path, "--json", "--sampler", "emulator", check=True)
     assert json.loads(ran.stdout)["test_error"] <= 0.06

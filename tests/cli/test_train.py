@@ -1,7 +1,5 @@
 import json
 import os
-import signal
-import subprocess
 
 import numpy as np
 import pytest
@@ -10,7 +8,21 @@ from matplotlib.image import imread
 from spinpool.learn import load_model
 from spinpool.study import design, runs
 from tests.support.machines import TRAIN, digits_error
-from tests.support.pools import SPINPOOL, environment_of, run_command, wait_until
+from tests.support.pools import environment_of, run_command
+from tests.support.processes import run_program
+
+CTRL_C_IN_THE_30TH_CALL = """
+import itertools, os, signal, spinpool
+from spinpool.cli.main import main
+
+def sample(*terms, calls=itertools.count(1), sample=spinpool.Client.sample, **settings):
+    if next(calls) == 30:
+        os.kill(os.getpid(), signal.SIGINT)
+    return sample(*terms, **settings)
+
+spinpool.Client.sample = sample
+main()
+"""
 
 
 @pytest.fixture
@@ -24,7 +36,7 @@ def data(tmp_path):
     return tmp_path / "digits.npy"
 
 
-def test_with_no_pool_it_starts_one_and_writes_everything(data, tmp_path):
+def test_with_no_pool_it_writes_everything(data, tmp_path):
     report = json.loads(
         run_command("train", data, "--out", tmp_path / "a", "--steps=100", "--json", check=True).stdout
     )
@@ -37,19 +49,15 @@ def test_with_no_pool_it_starts_one_and_writes_everything(data, tmp_path):
 
 
 def test_ctrl_c_keeps_the_model_and_the_same_command_ends_the_same(data, tmp_path, env):
-    words = ["train", str(data), "--steps=400", "--units=16", "--json", "--out"]
-    with subprocess.Popen(
-        [*SPINPOOL, *words, tmp_path / "a"], env=os.environ | env, stdout=subprocess.PIPE
-    ) as process:
-        wait_until((tmp_path / "a/checkpoint.npz").exists)
-        process.send_signal(signal.SIGINT)
-        report = json.load(process.stdout)
-    assert (process.returncode, report["ending"]) == (130, "interrupted")
+    words = ["train", str(data), "--steps=50", "--units=16", "--json", "--out"]
+    ran = run_program(CTRL_C_IN_THE_30TH_CALL, *words, tmp_path / "a", env=os.environ | env)
+    report = json.loads(ran.stdout)
+    assert (ran.returncode, report["ending"]) == (130, "interrupted")
     assert load_model(tmp_path / "a/model.npz").W.shape == (64, 16)
     resumed, _ = (
         json.loads(run_command(*words, tmp_path / name, env=env, check=True).stdout) for name in "ab"
     )
-    assert resumed["resumed_from"] == report["steps"]
+    assert resumed["resumed_from"] == report["steps"] > 0
     first, second = (load_model(tmp_path / name / "model.npz").matrices() for name in "ab")
     assert all(np.array_equal(first[name], second[name]) for name in "WUL")
 

@@ -1,49 +1,25 @@
 """The manual's examples run, and its links lead somewhere. Blocks marked `text` are only shown."""
 
-import os
 import re
-import shutil
-import subprocess
-import sys
-from itertools import groupby
-from pathlib import Path
 
 import pytest
 
-from tests.support.pools import environment_of
+from tests.support.manual import examples, run_examples
+from tests.support.processes import ROOT
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LONG = ("training.md", "tutorial.md")  # they train at full size
 
 
-def examples(page):
-    """The README's `sh` block runs these tests, and test_install.py runs its demo."""
-    kinds = "python" if page.name == "README.md" else "python|sh"
-    return re.findall(rf"^```({kinds})\n(.*?)^```", page.read_text(), re.M | re.S)
-
-
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.name in LONG))
+        for page in filter(examples, PAGES)
+    ],
+)
 def test_examples_run(page, tmp_path, pool):
-    """In order, in one folder. Python blocks with no shell block between them are one program."""
-    scripts = tmp_path / "bin"
-    scripts.mkdir()
-    for name, call in {
-        "spinpool": "spinpool.cli.main import main",
-        "dwave": "dwave.cloud.cli import cli as main",
-    }.items():
-        (scripts / name).write_text(f"#!{sys.executable}\nfrom {call}\nmain()\n")
-        (scripts / name).chmod(0o755)
-    own = {
-        "PATH": f"{scripts}:{os.environ['PATH']}",
-        "DWAVE_CONFIG_FILE": str(tmp_path / "dwave.conf"),
-        "no_proxy": "*",
-    }
-    for kind, blocks in groupby(examples(page), key=lambda block: block[0]):
-        command = [sys.executable, "-c"] if kind == "python" else [shutil.which("bash"), "-ec"]
-        program = "\n".join(text for _, text in blocks)
-        env = os.environ | environment_of(pool) | own
-        ran = subprocess.run([*command, program], cwd=tmp_path, env=env, capture_output=True, text=True)
-        assert ran.returncode == 0, ran.stderr
+    run_examples(page, tmp_path, pool)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -10,7 +10,8 @@ from contextlib import ExitStack
 import pytest
 
 from spinpool_server.up.redis_server import find_binary
-from tests.support.pools import SPINPOOL, TOKEN, lasting, wait_until
+from tests.support.pools import CHAIN, HELD_WORKER, SPINPOOL, TOKEN, wait_until
+from tests.support.processes import ROOT
 
 HOSTS = {"store": "10.77.0.1", "server": "10.77.0.2", "first": "10.77.0.3", "second": "10.77.0.4"}
 ENV = {
@@ -18,6 +19,7 @@ ENV = {
     "SPINPOOL_URL": "http://127.0.0.1:8765",
     "SPINPOOL_TOKEN": TOKEN,
     "SPINPOOL_WARM_UP": "0",
+    "TESTS_HOLD": __file__,  # the first worker never ends a job
 }
 
 
@@ -94,9 +96,9 @@ def test_four_hosts_work_together_and_recover_from_partitions(network, tmp_path)
         "--appendonly",
         "yes",
     )
-    network.start("server", *SPINPOOL, "server"), network.start("first", *SPINPOOL, "worker")
+    network.start("server", *SPINPOOL, "server"), network.start("first", *HELD_WORKER, "worker", cwd=ROOT)
     wait_until(lambda: network.ask("len(pool.status().workers)") == "1")
-    job = network.ask(f"pool.submit(**{lasting(15)}).id")
+    job = network.ask(f"pool.submit(**{CHAIN}).id")
     wait_until(lambda: network.ask(f"pool.job({job!r}).status()") == "running")
 
     network.cut("first")

@@ -17,8 +17,8 @@ def frozen_glass():
     return spin_glass(graphs.chimera(6)) | {"beta": 20}
 
 
-@pytest.mark.parametrize("step", [5, pytest.param(1, marks=pytest.mark.slow)], ids=["a fifth", "all"])
-def test_no_result_marked_converged_is_measurably_wrong(step):
+@pytest.mark.parametrize("most_spins", [18, pytest.param(128, marks=pytest.mark.slow)])
+def test_no_result_marked_converged_is_measurably_wrong(most_spins):
     runs = [
         ("gibbs", {"max_sweeps": 4096}),
         ("gibbs", {"num_sweeps": 40}),
@@ -27,7 +27,9 @@ def test_no_result_marked_converged_is_measurably_wrong(step):
         ("tempering", {"num_sweeps": 200}),
     ]
     trusted, caught, deviations = 0, 0, []
-    for seed, (name, problem) in list(enumerate(easy_and_hard()))[::step]:
+    for seed, (name, problem) in enumerate(easy_and_hard()):
+        if len(problem["h"]) > most_spins:
+            continue
         truth = sample(**problem, sampler="exact", num_reads=1, options={"marginals": True})
         for sampler, options in runs:
             settings = {"sampler": sampler, "options": options | {"best_effort": True}, "seed": seed}
@@ -39,12 +41,12 @@ def test_no_result_marked_converged_is_measurably_wrong(step):
             if sampler == "tempering" and result.diagnostics["converged"]:
                 deviations.append((result.log_z - truth.log_z) / result.log_z_error)
     # The problems do span both kinds, and the error bars of ln Z are of the right size.
-    assert trusted > 100 / step and caught > 40 / step
-    assert abs(np.std(deviations) - 1) < 0.3 * np.sqrt(step) and np.abs(deviations).max() < 4.5
+    assert trusted > 100 and caught > 40
+    assert 0.7 < np.std(deviations) < 1.3 and np.abs(deviations).max() < 4.5
 
 
 @pytest.mark.parametrize("sampler", ["gibbs", "neal"])
-def test_samples_that_did_not_mix_fail_the_job_unless_the_caller_accepts_them(sampler):
+def test_samples_that_did_not_mix_fail_the_job_unless_the_caller_accepts_them(sampler, steady_clock):
     def run(**options):
         return sample(**frozen_glass(), sampler=sampler, options=options)
 

@@ -135,7 +135,7 @@ def test_auto_leaves_a_batch_over_its_budget_to_gibbs():
     )
 
 
-def test_auto_is_not_exact_where_that_could_miss_the_time_limit():
+def test_auto_is_not_exact_where_that_could_miss_the_time_limit(steady_clock):
     problem = spin_glass(graphs.torus(10))
     assert [sample(**problem, options={"time_limit": s}).sampler for s in (0.01, 100)] == ["gibbs", "exact"]
 

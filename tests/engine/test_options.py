@@ -88,21 +88,21 @@ def test_anneal_never_ends_above_its_start():
 
 
 @pytest.mark.parametrize("sampler", ["gibbs", "tempering", "neal"])
-def test_a_time_limit_returns_the_samples_so_far(sampler):
+def test_a_time_limit_returns_the_samples_so_far(sampler, steady_clock):
     options = {"num_sweeps": 10**12, "time_limit": 0.3}
     result = sample(**RING, sampler=sampler, num_reads=3000, options=options)
     assert result.diagnostics["timed_out"] and result.diagnostics["converged"] is None
     assert law(**RING).fits(result.samples)
 
 
-def test_a_timed_anneal_returns_low_energies():
+def test_a_timed_anneal_returns_low_energies(steady_clock):
     problem = spin_glass(complete(12))
     result = sample(**problem, sampler="anneal", options={"time_limit": 0.2})
     assert result.diagnostics["timed_out"]
     assert result.energies.min() == pytest.approx(law(**problem).energies.min())
 
 
-def test_exact_sampling_fails_at_its_time_limit():
+def test_exact_sampling_fails_at_its_time_limit(steady_clock):
     problem = spin_glass(graphs.chimera(4)) | {"h": np.zeros((50_000, 128))}
     with pytest.raises(JobFailed, match="time_limit"):
         sample(**problem, sampler="exact", num_reads=1, options={"time_limit": 0.05})

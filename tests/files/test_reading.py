@@ -18,7 +18,7 @@ from spinpool.files import text
 from spinpool.files.problems.lines import SkippedLine
 from tests.support.files import KINDS, ROW_KINDS, SMALL, saved, written
 
-BIASES = st.floats(-20, 20)
+BIASES = st.floats(-20, 20, allow_subnormal=False)  # some formats halve them
 
 
 @st.composite

@@ -61,8 +61,10 @@ def test_jobs_and_errors(pool):
 
 def test_cancelling_the_task_cancels_the_job(pool):
     async def program(client):
+        call = asyncio.create_task(client.sample(**lasting(600), label="awaited"))
+        await asyncio.to_thread(wait_until, lambda: "awaited" in [job.label for job in pool.jobs(limit=1)])
         with pytest.raises(TimeoutError):
-            await asyncio.wait_for(client.sample(**lasting(600)), 3)
+            await asyncio.wait_for(call, 1.5)  # by when the first wait for a reply has given the job's id
 
     run(pool, program)
     assert pool.jobs(limit=1)[0].status == "cancelled"

@@ -109,12 +109,13 @@ def test_the_environment_names_the_pool_and_a_proxy_is_not_used_for_loopback(poo
 
 
 def test_a_local_pools_token_is_not_sent_elsewhere(pool, tmp_path):
-    with Up(tmp_path) as up:
+    with Up(tmp_path, "--workers=0") as up:
         assert spinpool.Client(up.url).token == (tmp_path / "token").read_text().strip()
         with pytest.raises(spinpool.BadToken, match="no token"):
             spinpool.Client(pool.url)
 
 
+@pytest.mark.slow
 def test_a_temporary_pool_goes_when_its_program_is_killed(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     program = "import spinpool; pool = spinpool.local(); print(flush=True); input()"

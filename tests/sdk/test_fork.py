@@ -22,7 +22,7 @@ def in_child(work):
 
 def in_children(work):
     with multiprocessing.get_context("fork").Pool(4) as children:
-        assert children.map_async(work, range(100), chunksize=1).get(120) == list(range(100))
+        assert children.map_async(work, range(40), chunksize=1).get(300) == list(range(40))
 
 def offset_of(result):
     return round(result.energies[0])

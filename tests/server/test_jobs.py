@@ -94,7 +94,7 @@ def test_a_key_with_another_body_is_refused(rest, other):
 
 def test_a_key_outlives_its_result(rest):
     key, body = uuid.uuid4().hex, {"problem": CHAIN, "keep_seconds": 1}
-    job = post(rest, body, key).json()
+    job = post(rest, body, key, wait=0).json()
     wait_until(lambda: rest.get(f"/v1/jobs/{job['id']}").status_code == 410)
     late = post(rest, body, key)
     assert late.status_code == 410

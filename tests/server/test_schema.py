@@ -11,7 +11,7 @@ CHECKS = "not_a_server_error,ignored_auth,"
 CHECKS += "status_code_conformance,content_type_conformance,response_schema_conformance"
 
 
-@pytest.mark.parametrize("as_admin", [True, False])
+@pytest.mark.parametrize("as_admin", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_no_server_error_and_no_reply_outside_the_schema(tmp_path, as_admin):
     with Parts(job_timeout_seconds=1) as parts, new_user(parts.client) as user:
         parts.start_worker()

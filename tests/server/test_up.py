@@ -13,7 +13,13 @@ from spinpool.wire.announcement import known_pools
 from tests.support.pools import CHAIN, Up, is_gone, is_healthy, lasting, run_command, wait_until
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "ending",
+    [
+        signal.SIGINT,
+        *(pytest.param(each, marks=pytest.mark.slow) for each in (signal.SIGTERM, signal.SIGKILL)),
+    ],
+)
 def test_no_process_is_left_behind(tmp_path, ending):
     with Up(tmp_path, "--workers=2") as up, spinpool.Client() as client:
         assert client.samplers()["chain"].workers == 2
@@ -27,6 +33,7 @@ def test_no_process_is_left_behind(tmp_path, ending):
         spinpool.Client()
 
 
+@pytest.mark.slow
 def test_every_part_is_restarted_when_it_dies(tmp_path):
     with Up(tmp_path) as up, spinpool.Client() as client:
         for child in up.children():
@@ -44,7 +51,7 @@ def test_data_moves_between_the_embedded_server_and_an_installed_one(tmp_path, f
         )
         job, token = client.submit(**CHAIN), client.token
         before = job.result()
-    with Up(tmp_path, env=paths[1]), spinpool.Client() as client:
+    with Up(tmp_path, "--workers=0", env=paths[1]), spinpool.Client() as client:
         assert client.token == token
         assert np.array_equal(client.job(job.id).result().samples, before.samples)
 
@@ -76,7 +83,7 @@ def test_a_given_redis_and_token_are_used(tmp_path, parts):
 
 
 def test_a_second_pool_cannot_take_the_first_ones_folder_or_port(tmp_path):
-    with Up(tmp_path / "a") as up:
+    with Up(tmp_path / "a", "--workers=0") as up:
         same_folder = run_command("up", "--port=0", "--data-dir", tmp_path / "a", timeout=60)
         same_port = run_command(
             "up", "--port", up.url.rpartition(":")[2], "--data-dir", tmp_path / "b", timeout=60

@@ -44,7 +44,7 @@ def test_a_user_has_only_their_own_jobs_and_the_admin_has_all(pool):
                 attempt()
         assert other.jobs() == other.status().jobs == []
         assert (
-            [each.user for each in pool.status().jobs]
+            [each.user for each in pool.status().jobs if each.id == job.id]
             == [each.user for each in pool.jobs(user=owner.name)]
             == [owner.name]
         )
@@ -175,12 +175,9 @@ def test_text_in_a_spreadsheet_is_never_a_formula():
 
 def test_the_request_rate_is_limited_for_each_user_apart():
     with Parts(user_rate=2) as parts, new_user(parts.client) as other:
-        replies = [parts.rest.get("/v1/jobs") for _ in range(40)]
-        assert (replies[0].status_code, replies[-1].status_code, replies[-1].headers["Retry-After"]) == (
-            200,
-            429,
-            "1",
-        )
+        first, *others = (parts.rest.get("/v1/jobs") for _ in range(40))
+        refusals = {(each.status_code, each.headers["Retry-After"]) for each in others if each.is_error}
+        assert (first.status_code, refusals) == (200, {(429, "1")})
         assert other.jobs() == parts.client.jobs() == []
 
 

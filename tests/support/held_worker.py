@@ -12,7 +12,7 @@ from spinpool_worker import jobs
 
 def _held(work):
     while os.path.exists(os.environ["TESTS_HOLD"]):
-        time.sleep(float(os.environ["TESTS_SLICE_SECONDS"]))
+        time.sleep(float(os.environ.get("TESTS_SLICE_SECONDS", 0.01)))
         yield
     return (yield from work)
 

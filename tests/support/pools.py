@@ -22,6 +22,7 @@ from tests.support import processes
 TOKEN = "a-token-for-tests"
 PATIENCE = 300  # seconds, after which something has hung
 SPINPOOL = [sys.executable, "-m", "spinpool"]
+HELD_WORKER = [sys.executable, "-m", "tests.support.held_worker"]
 CHAIN = {"h": [0.1, -0.2, 0.0], "edges": [[0, 1], [1, 2]], "J": [-1.0, 0.5]}
 
 
@@ -38,9 +39,17 @@ def wait_until(condition, seconds=PATIENCE):
     return value
 
 
+def reserve_port():
+    """While this socket is open, Linux lets a server ask for its port, but hands it to nobody by chance."""
+    reservation = socket.socket()
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reservation.bind(("127.0.0.1", 0))
+    return reservation
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    with reserve_port() as reservation:
+        return reservation.getsockname()[1]
 
 
 def is_healthy(url):
@@ -116,7 +125,10 @@ class Parts:
 
     def __init__(self, **settings):
         self._folder = tempfile.TemporaryDirectory(dir="/tmp")
-        self.folder, self.port = Path(self._folder.name), free_port()
+        self._reservation = reserve_port()
+        self.folder, self.port = Path(self._folder.name), self._reservation.getsockname()[1]
+        if sys.platform != "linux":
+            self._reservation.close()
         self.url, self.redis_url = f"http://127.0.0.1:{self.port}", f"unix://{self.folder}/redis.sock"
         settings = {
             "redis_url": self.redis_url,
@@ -137,7 +149,7 @@ class Parts:
     def __exit__(self, *_):
         for process in self._started:
             self.kill(process)
-        for resource in (self.client, self.rest, self.redis):
+        for resource in (self.client, self.rest, self.redis, self._reservation):
             resource.close()
         self._folder.cleanup()
 
@@ -175,8 +187,7 @@ class Parts:
         """A worker whose jobs run, but cannot end before `release`."""
         self.hold()
         hold = {"TESTS_HOLD": str(self.folder / "hold"), "TESTS_SLICE_SECONDS": str(slice_seconds)}
-        program = [sys.executable, "-m", "tests.support.held_worker"]
-        return self.start_worker(program=program, env=self.env | hold, cwd=processes.ROOT)
+        return self.start_worker(program=HELD_WORKER, env=self.env | hold, cwd=processes.ROOT)
 
     def hold(self):
         (self.folder / "hold").touch()
