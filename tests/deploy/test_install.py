@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+import spinpool
+
 ROOT = Path(__file__).parents[2]
 CAN_INSTALL = shutil.which("uv") and shutil.which("git") and (ROOT / ".git").exists()
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CAN_INSTALL, reason="needs uv and git")]
@@ -56,3 +58,23 @@ print(spinpool.Client({pool.url!r}, {pool.token!r}).sample([1.0]).guarantee)
     assert run(scripts / "python", "-c", program, cwd=tmp_path).stdout == "exact\n"
     for command, extra in {"up": "all", "demo": "all", "server": "server", "worker": "worker"}.items():
         assert f"`{extra}` extra" in run(scripts / "spinpool", command, cwd=tmp_path).stderr
+
+
+def test_the_engine_alone_samples_and_brings_no_service(tmp_path, wheel):
+    scripts = install(tmp_path, f"spinpool[engine] @ {wheel.as_uri()}")
+    program = """
+import importlib.util, spinpool
+assert not any(map(importlib.util.find_spec, ["redis", "rq", "fastapi"]))
+with spinpool.Engine() as engine:
+    for name in engine.samplers():
+        result = engine.sample([20.0, 0.0], [[0, 1]], [20.0], sampler=name, num_reads=3, seed=0)
+        assert result.samples.tolist() == [[-1, 1]] * 3, name
+print(len(engine.samplers()))
+"""
+    ran = run(scripts / "python", "-c", program, cwd=tmp_path)
+    assert ran.stdout == f"{len(spinpool.Engine().samplers())}\n", ran.stderr
+    (tmp_path / "a.qubo").write_text("p qubo 0 2 2 1\n0 0 -1\n1 1 2\n0 1 -3\n")
+    assert (
+        json.loads(run(scripts / "spinpool", "solve", "a.qubo", "--json", cwd=tmp_path).stdout)["energy"]
+        == -2
+    )

@@ -17,8 +17,10 @@ def frozen_glass():
     return spin_glass(graphs.chimera(6)) | {"beta": 20}
 
 
-@pytest.mark.parametrize("most_spins", [18, pytest.param(128, marks=pytest.mark.slow)])
-def test_no_result_marked_converged_is_measurably_wrong(most_spins):
+@pytest.mark.parametrize(
+    "is_whole", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["small", "all"]
+)
+def test_no_result_marked_converged_is_measurably_wrong(is_whole):
     runs = [
         ("gibbs", {"max_sweeps": 4096}),
         ("gibbs", {"num_sweeps": 40}),
@@ -28,7 +30,7 @@ def test_no_result_marked_converged_is_measurably_wrong(most_spins):
     ]
     trusted, caught, deviations = 0, 0, []
     for seed, (name, problem) in enumerate(easy_and_hard()):
-        if len(problem["h"]) > most_spins:
+        if not is_whole and (len(problem["h"]) > 18 or problem["beta"] >= 5):  # about half of them
             continue
         truth = sample(**problem, sampler="exact", num_reads=1, options={"marginals": True})
         for sampler, options in runs:
@@ -41,7 +43,8 @@ def test_no_result_marked_converged_is_measurably_wrong(most_spins):
             if sampler == "tempering" and result.diagnostics["converged"]:
                 deviations.append((result.log_z - truth.log_z) / result.log_z_error)
     # The problems do span both kinds, and the error bars of ln Z are of the right size.
-    assert trusted > 100 and caught > 40
+    share = 1 if is_whole else 0.5
+    assert trusted > 100 * share and caught > 40 * share
     assert 0.7 < np.std(deviations) < 1.3 and np.abs(deviations).max() < 4.5
 
 

@@ -89,7 +89,7 @@ def test_anneal_never_ends_above_its_start():
 
 @pytest.mark.parametrize("sampler", ["gibbs", "tempering", "neal"])
 def test_a_time_limit_returns_the_samples_so_far(sampler, steady_clock):
-    options = {"num_sweeps": 10**12, "time_limit": 0.3}
+    options = {"num_sweeps": 10**12, "time_limit": 0.06}
     result = sample(**RING, sampler=sampler, num_reads=3000, options=options)
     assert result.diagnostics["timed_out"] and result.diagnostics["converged"] is None
     assert law(**RING).fits(result.samples)

@@ -125,10 +125,11 @@ def test_a_taken_name_keeps_its_token(rest, pool):
     assert spinpool.Client(pool.url, added["token"]).usage().name == added["name"] == "Zoë's rig"
 
 
-def test_cpu_quota_stops_a_running_job_fails_the_queue_and_renews(parts):
-    worker = parts.start_worker()
-    parts.client.sample(**lasting(0.01))
-    with new_user(parts.client, cpu_seconds=0.4, period="day") as user:
+def test_cpu_quota_stops_a_running_job_fails_the_queue_and_renews():
+    """The worker takes one job at a time, so only the first is ever started and billed."""
+    with Parts(worker_bytes=0) as parts, new_user(parts.client, cpu_seconds=0.4, period="day") as user:
+        worker = parts.start_worker()
+        parts.client.sample(**lasting(0.01))
         with frozen(worker):  # or the first could use the quota up before the last is accepted
             jobs = [user.submit(**lasting(600)) for _ in range(3)]
         for job in jobs:
