@@ -37,7 +37,7 @@ def resolve(tmp_path):
         env = os.environ | {"XDG_CONFIG_HOME": str(tmp_path / "config")} | (env or {})
         if not first:
             return json.loads(run_program(PROGRAM, profile, cwd=tmp_path, env=env, check=True).stdout)
-        command = ["sh", "-c", f'{first}\n"$@"', "sh", sys.executable, "-c", PROGRAM, profile]
+        command = ["/bin/sh", "-c", f'{first}\n"$@"', "sh", sys.executable, "-c", PROGRAM, profile]
         return json.loads(subprocess.check_output(command, cwd=tmp_path, env=env))
 
     return resolved
