@@ -126,10 +126,13 @@ def _sample_set(model: _Model, row: Any, result: Result, job_id: str | None = No
     info = result.model_dump(include={"sampler", "guarantee", "beta", "seed", "diagnostics", "timing"})
     for name in ("log_z", "log_z_error"):
         info[name] = None if (values := getattr(result, name)) is None else float(values[row])
-    if result.marginals is not None and result.correlations is not None:
-        pairs = ((model.labels[a], model.labels[b]) for a, b in model.edges)
-        info["marginals"] = dict(zip(model.labels, result.marginals[row].tolist(), strict=True))
-        info["correlations"] = dict(zip(pairs, result.correlations[row].tolist(), strict=True))
+    pairs = (
+        [(model.labels[a], model.labels[b]) for a, b in model.edges] if result.marginals is not None else []
+    )
+    for name, keys in {"marginals": model.labels, "correlations": pairs}.items():
+        for field in (name, f"{name}_error"):
+            if (values := getattr(result, field)) is not None:
+                info[field] = dict(zip(keys, values[row].tolist(), strict=True))
     return dimod.SampleSet.from_samples(
         (result.samples[row][counts > 0], list(model.labels)),
         model.vartype,
@@ -178,6 +181,10 @@ class PoolSampler(dimod.Sampler):
         }
 
     def _submit(self, models: list[_Model], settings: dict[str, Any]) -> list[dimod.SampleSet]:
+        if np.ndim(settings.get("beta", 1)) or not settings.get("options", {}).get("samples", True):
+            raise InvalidRequest(
+                "a sample set needs samples, at one `beta`; for more, use the pool's `sample`"
+            )
         first, pick = models[0], (lambda values: values[0]) if len(models) == 1 else np.array
         h, J, offset = (pick([getattr(model, name) for model in models]) for name in ("h", "J", "offset"))
         terms = {"h": h, "edges": first.edges, "J": J, "vartype": first.vartype, "offset": offset}

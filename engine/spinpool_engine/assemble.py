@@ -6,6 +6,7 @@ import numpy as np
 
 from spinpool.model.arrays import Floats, Indices, Spins
 from spinpool.model.result import Result
+from spinpool_engine import statistics
 from spinpool_engine.energies import energies_of
 from spinpool_engine.plan import Plan
 from spinpool_engine.run import Draws
@@ -37,7 +38,7 @@ def _energies(task: Task, samples: Spins) -> Slices[Floats]:
     return (energies.reshape(*batch, -1) + given.offset[..., None]).reshape(energies.shape)
 
 
-def _moments(task: Task, means: Floats, products: Floats) -> tuple[Floats, Floats]:
+def _exact_means(task: Task, means: Floats, products: Floats) -> tuple[Floats, Floats]:
     """From spins on the sampler's graph to the caller's vartype, variables and edges."""
     plan, problem = task.plan, task.plan.problem.sparse
     if (slots := task.graph.slots) is not None:
@@ -71,20 +72,47 @@ def _aggregate(samples: Spins, energies: Floats) -> tuple[Spins, Floats, Indices
     return samples[chosen], energies[chosen], np.where(columns < distinct, counts[picks], 0)
 
 
+def _statistics(task: Task, draws: Draws, samples: Spins, energies: Floats) -> Slices[dict[str, Any]]:
+    if draws.moments:
+        means, products = ((exact, np.zeros_like(exact)) for exact in _exact_means(task, *draws.moments))
+    else:
+        given = task.plan.request.target.sparse
+        means, products = yield from statistics.means_and_products(samples, given.edges, given.vartype)
+    moments = statistics.moments(samples, energies)
+    found: dict[str, Any] = {}
+    for part, suffix in enumerate(("", "_error")):
+        found[f"marginals{suffix}"], found[f"correlations{suffix}"] = means[part], products[part]
+        found[f"moments{suffix}"] = {name: estimate[part] for name, estimate in moments.items()}
+    return found
+
+
+def _in_batch(by_row: dict[str, Any], batch: tuple[int, ...]) -> dict[str, Any]:
+    return {
+        name: _in_batch(values, batch)
+        if isinstance(values, dict)
+        else values.reshape(batch + values.shape[1:])
+        for name, values in by_row.items()
+    }
+
+
 def assemble(task: Task, draws: Draws) -> Slices[Result]:
     plan, samples = task.plan, _samples(task.plan, draws.bits)
     by_row: dict[str, Any] = {"samples": samples, "energies": (yield from _energies(task, samples))}
+    if plan.options.wants_statistics:
+        by_row |= yield from _statistics(task, draws, samples, by_row["energies"])
+    if not plan.options.samples:
+        by_row["samples"] = samples[:, :0].copy()
     if plan.options.aggregate:
-        by_row = dict(zip(("samples", "energies", "counts"), _aggregate(**by_row), strict=True))
+        by_row |= dict(
+            zip(("samples", "energies", "counts"), _aggregate(samples, by_row["energies"]), strict=True)
+        )
     if draws.log_z is not None:
         by_row["log_z"] = draws.log_z - task.beta * task.offsets
     if draws.log_z_error is not None:
         by_row["log_z_error"] = draws.log_z_error
-    if draws.moments:
-        by_row["marginals"], by_row["correlations"] = _moments(task, *draws.moments)
     batch, sampler = plan.problem.batch_shape, draws.sampler or plan.sampler
     return Result(
-        **{name: values.reshape(batch + values.shape[1:]) for name, values in by_row.items()},
+        **_in_batch(by_row, batch),
         sampler=sampler.name,
         guarantee=sampler.guarantee,
         beta=plan.request.beta,

@@ -31,17 +31,26 @@ class Options(StrictModel):
         le=1e9,
         description="Seconds. Monte Carlo and `anneal` return what they have; exact samplers fail.",
     )
+    marginals: bool = Field(
+        default=False,
+        description="Also return `marginals`, `correlations` and `moments`, with standard errors.",
+    )
+    samples: bool = Field(default=True, description="False returns those statistics, and no samples.")
+    log_z: bool = Field(
+        default=False, description="Insist on ln Z. `auto` then picks a sampler that gives it."
+    )
+
+    @property
+    def wants_statistics(self) -> bool:
+        return self.marginals or not self.samples
 
     def check(self, plan: "Plan") -> None:
-        """Raise `InvalidRequest` unless they fit the problem."""
-
-
-class ExactOptions(Options):
-    marginals: bool = Field(default=False, description="Also return exact `marginals` and `correlations`.")
-
-    def check(self, plan: "Plan") -> None:
-        super().check(plan)
-        if self.marginals:
+        """Raise `InvalidRequest` unless they fit the problem and the sampler."""
+        if self.aggregate and not self.samples:
+            raise InvalidRequest("has no use without samples", field="options.aggregate")
+        if self.log_z and not plan.sampler.gives_log_z:
+            raise InvalidRequest(f"`{plan.sampler.name}` cannot give ln Z; use `auto`", field="options.log_z")
+        if self.wants_statistics:
             count = plan.problem.num_rows * len(plan.request.target.sparse.edges)
             check_size(count, limits.MAX_BATCH_FIELDS, "rows x edges", "options.marginals")
 

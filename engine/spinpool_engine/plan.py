@@ -1,6 +1,7 @@
 """Checks a request against its sampler, as far as that is cheap. It needs no numba."""
 
 import secrets
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from spinpool.model.request import JobRequest
 from spinpool.model.strict import unknown_name
 from spinpool_engine.analysis.graph import Graph, graph_of
 from spinpool_engine.clamping import Clamped, clamp
-from spinpool_engine.options import ExactOptions, Options, SweepOptions
+from spinpool_engine.options import Options, SweepOptions
 from spinpool_engine.samplers.spec import Sampler
 from spinpool_engine.samplers.table import SAMPLERS
 
@@ -53,8 +54,9 @@ class Plan:
         return graph_of(self.problem) if is_small else None
 
     @property
-    def wants_marginals(self) -> bool:
-        return isinstance(self.options, ExactOptions) and self.options.marginals
+    def largest_beta(self) -> float:
+        beta = self.request.beta
+        return beta if isinstance(beta, float) else float(beta.max())
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -64,18 +66,20 @@ class Plan:
             options["clamp"] = {name: values.astype(np.int8) for name, values in self.options.clamp.items()}
         if isinstance(self.options, SweepOptions) and self.options.initial_states is not None:
             options["initial_states"] = self.options.initial_states.astype(np.int8)
-        given = {name: getattr(request, name) for name in ("sampler", "beta", "num_reads", "common_random")}
+        given = {name: getattr(request, name) for name in ("sampler", "num_reads", "common_random")}
         vartype = {"vartype": request.problem.vartype} if request.problem else {}
-        return vartype | given | {"seed": self.seed, "options": options}
+        return vartype | given | {"beta": copy(request.beta), "seed": self.seed, "options": options}
 
     @property
     def result_bytes(self) -> int:
         """About what the packed result will take."""
         given, clamps = self.request.target, self.options.clamp.values()
-        per_read = 9 + given.num_variables // 8 + 8 * self.options.aggregate
-        moments = 8 * (given.num_variables + len(given.sparse.edges)) if self.wants_marginals else 0
+        per_read = 9 + given.num_variables // 8 * self.options.samples + 8 * self.options.aggregate
+        moments = (
+            16 * (10 + given.num_variables + len(given.sparse.edges)) if self.options.wants_statistics else 0
+        )
         states = np.size(getattr(self.options, "initial_states", ())) + sum(c.size + 128 for c in clamps)
-        return 1000 + states // 8 + self.problem.num_rows * (16 + self.request.num_reads * per_read + moments)
+        return 1000 + states // 8 + self.problem.num_rows * (32 + self.request.num_reads * per_read + moments)
 
 
 def may_expand(fields: dict[str, Any]) -> bool:

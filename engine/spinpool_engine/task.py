@@ -61,6 +61,7 @@ class Task:
     distinct_keys: int  # fewer than the rows under `common_random`
     beta: float
     reads: int
+    wants_moments: bool  # exact means of the spins and of the edges' products, if the sampler has them
     threads: int
     timer: Timer
     journal: Journal | None
@@ -149,6 +150,10 @@ def make_task(plan: Plan, threads: int = 1, journal: Journal | None = None) -> T
     request, batch, rows = plan.request, plan.problem.batch_shape, plan.problem.num_rows
     graph = graph_of(plan.problem)
     h, J, offset = _spin_form(plan.problem.sparse, graph)
+    beta = request.beta
+    if not isinstance(beta, float):  # it becomes part of the terms, unless the sampler ignores it
+        scale, beta = np.where(plan.sampler.guarantee == "heuristic", 1.0, beta), 1.0
+        h, J, offset = h * scale[..., None], J * scale[..., None], offset * scale
     distinct = rows // batch[0] if request.common_random and batch else rows
     return Task(
         plan,
@@ -158,8 +163,9 @@ def make_task(plan: Plan, threads: int = 1, journal: Journal | None = None) -> T
         offsets=(np.zeros(batch) + offset).ravel(),
         keys=row_keys(plan.seed, rows, distinct),
         distinct_keys=distinct,
-        beta=request.beta,
+        beta=beta,
         reads=request.num_reads,
+        wants_moments=plan.options.wants_statistics,
         threads=threads,
         timer=Timer(plan.options.time_limit or math.inf),
         journal=journal,

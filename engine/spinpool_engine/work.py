@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from spinpool.model.errors import NoWorker
 from spinpool.model.request import JobRequest
 from spinpool.model.result import Result
@@ -18,7 +20,8 @@ _LARGE_GRAPH, _MANY_SPINS = 2**16, 2**22
 def _is_large(plan: Plan) -> bool:
     problem = plan.request.target
     spins = plan.problem.num_rows * plan.request.num_reads * problem.num_variables
-    return problem.num_variables + problem.couplings.size > _LARGE_GRAPH or spins > _MANY_SPINS
+    couplings = problem.couplings.size * np.size(plan.request.beta)
+    return problem.num_variables + couplings > _LARGE_GRAPH or spins > _MANY_SPINS
 
 
 def work(fields: dict[str, Any], threads: int = 1, journal: Journal | None = None) -> Slices[Result]:

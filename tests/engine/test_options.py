@@ -121,7 +121,9 @@ def test_exact_sampling_fails_at_its_time_limit(steady_clock):
         ({"num_sweeps": 1.5}, "num_sweeps", "integer"),
         ({"num_sweeps": 5, "max_sweeps": 100}, "max_sweeps", "one of them"),
         ({"best_effort": "yes"}, "best_effort", "boolean"),
-        ({"marginals": True}, "marginals", "unknown"),
+        ({"gamma": 1}, "gamma", "unknown"),
+        ({"log_z": True}, "log_z", "cannot give ln Z"),
+        ({"samples": False, "aggregate": True}, "aggregate", "without samples"),
     ],
 )
 def test_a_bad_option_is_refused_by_name(options, field, cause):

@@ -50,7 +50,10 @@ def print_accounts(accounts: Iterable["Account"]) -> None:
 def describe_result(result: "ResultSummary") -> str:
     verdicts = {True: "converged", False: "NOT converged", None: "convergence not assessed"}
     verdict = f", {verdicts[result.diagnostics['converged']]}" if "converged" in result.diagnostics else ""
-    beta = "" if result.guarantee == "heuristic" else f"beta {result.beta:g}, "
+    betas = " ".join(
+        f"{beta:g}" for beta in (result.beta if isinstance(result.beta, list) else [result.beta])
+    )
+    beta = "" if result.guarantee == "heuristic" else f"beta {betas}, "
     lines = {
         "sampler": f"{result.sampler} ({result.guarantee}{verdict}), {beta}seed {result.seed}",
         "reads": f"{sum(result.energies.counts):,}",

@@ -45,9 +45,12 @@ def _write_csv(file: BinaryIO, found: dict[str, Any]) -> None:
         if found.get(name) is not None
     }
     samples = np.atleast_2d(found["samples" if "samples" in found else "sample"])
-    reads = zip(*columns.values(), samples, strict=True)
+    variables = _as_text(found["variables"]) if len(samples) else []
+    reads = zip(
+        *columns.values(), samples if len(samples) else np.empty((len(columns["energy"]), 0)), strict=True
+    )
     text = io.TextIOWrapper(file, "utf-8-sig", newline="")
-    write_csv(text, [[*columns, *_as_text(found["variables"])]])
+    write_csv(text, [[*columns, *variables]])
     write_csv(text, ([*values, *sample.tolist()] for *values, sample in reads))
     text.detach()
 

@@ -17,7 +17,7 @@ class Settings(TypedDict, total=False):
     """How to sample. Each is the field of the same name in `POST /v1/jobs`, with the same default."""
 
     sampler: str
-    beta: float
+    beta: ArrayLike
     num_reads: int
     seed: int | None
     common_random: bool

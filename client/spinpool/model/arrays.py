@@ -69,6 +69,14 @@ def _as_states(value: Any) -> NDArray[Any]:
     return value if type(value) is np.ndarray and value.dtype == np.int8 else as_floats(value)
 
 
+def _as_betas(value: Any) -> float | Floats:
+    if type(value) is float and 0 <= value <= MAX_MAGNITUDE:
+        return value
+    betas = as_floats(value)
+    require(betas >= 0, betas, "must be at least 0")
+    return betas if betas.ndim else float(betas)
+
+
 def as_edges(value: Any) -> Indices:
     if not (type(value) is np.ndarray and value.dtype.kind == "i"):
         value = as_floats(value)
@@ -105,6 +113,7 @@ def nested_schema(item: str, depths: range) -> WithJsonSchema:
 
 # Each may have up to two batch axes in front.
 Scalars = Annotated[Floats, PlainValidator(as_floats), nested_schema("number", range(3))]
+Betas = Annotated[float | Floats, PlainValidator(_as_betas), nested_schema("number", range(3))]
 Vectors = Annotated[Floats, PlainValidator(as_floats), nested_schema("number", range(1, 4))]
 Matrices = Annotated[Floats, PlainValidator(as_floats), nested_schema("number", range(2, 5))]
 Couplings = Annotated[Floats, PlainValidator(as_floats), nested_schema("number", range(1, 5))]

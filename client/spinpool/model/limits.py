@@ -8,6 +8,7 @@ MAX_BATCH_AXES = 2
 MAX_ROWS = 100_000
 # Rows times variables; broadcasting lets a small body ask for far more than it holds.
 MAX_BATCH_FIELDS = 2**24
+MAX_SCALED_COUPLINGS = 2**26  # an array of betas gives each its own copy of the couplings
 MAX_READS = 2_000_000  # over all rows
 MAX_RESULT_SPINS = 100_000_000
 # Keeps every energy, and beta times every energy, far inside float64.

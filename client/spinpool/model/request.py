@@ -2,13 +2,15 @@
 
 from typing import Any, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from spinpool.model import limits
+from spinpool.model.arrays import Betas
 from spinpool.model.caching import cached_property
 from spinpool.model.errors import InvalidRequest
 from spinpool.model.machine import Model
-from spinpool.model.problem import Problem, check_size
+from spinpool.model.problem import Problem, broadcast_batch, check_size
 from spinpool.model.strict import StrictModel
 
 
@@ -18,7 +20,9 @@ class JobRequest(StrictModel):
     problem: Problem | None = None
     model: Model | None = None
     sampler: str = Field(default="auto", description="One of those that `GET /v1/samplers` lists.")
-    beta: float = Field(default=1.0, ge=0, le=limits.MAX_MAGNITUDE, description="Inverse temperature.")
+    beta: Betas = Field(
+        default=1.0, description="Inverse temperature, from 0. An array broadcasts with the batch axes."
+    )
     num_reads: int = Field(default=100, ge=1, description="Samples per row.")
     seed: int | None = Field(
         default=None, ge=0, le=limits.MAX_SEED, description="If absent, the pool picks one and reports it."
@@ -38,7 +42,18 @@ class JobRequest(StrictModel):
 
     @cached_property
     def target(self) -> Problem:
-        """The problem to sample, whichever way it was given."""
+        """The problem to sample, whichever way it was given, with a row for each beta."""
+        problem = self._given()
+        if isinstance(self.beta, float):
+            return problem
+        batch = broadcast_batch({"problem": problem.batch_shape, "beta": self.beta.shape})
+        check_size(
+            self.beta.size * problem.couplings.size, limits.MAX_SCALED_COUPLINGS, "betas x couplings", "beta"
+        )
+        terms = {name: getattr(problem, name) for name in Problem.model_fields}
+        return Problem.parse(terms | {"offset": problem.offset + np.zeros(batch)}, field="problem")
+
+    def _given(self) -> Problem:
         if self.problem is not None and self.model is None:
             return self.problem
         if self.model is not None and self.problem is None:

@@ -1,5 +1,6 @@
 """What comes back."""
 
+import math
 from os import PathLike
 from typing import Annotated, Any, Literal
 
@@ -19,13 +20,41 @@ _ARRAY = PlainValidator(_array_or_scalar)
 _Samples = Annotated[Spins, _ARRAY, nested_schema("integer", range(2, 5))]
 _Counts = Annotated[Indices, _ARRAY, nested_schema("integer", range(1, 4))]
 _Vectors = Annotated[Floats, _ARRAY, nested_schema("number", range(1, 4))]
+_Betas = Annotated[
+    Any,
+    PlainValidator(lambda beta: np.array(beta) if np.ndim(beta) else float(beta)),
+    nested_schema("number", range(3)),
+]
 _Scalars = Annotated[Floats, _ARRAY, nested_schema("number", range(3))]
+
+
+_MEANINGS = {
+    "exact": "They are exact, independent draws from the Boltzmann law.",
+    "mcmc": "",
+    "heuristic": "They come from a search for low energies, and follow no stated law.",
+    "hardware": "They come from a device, whose law is only near the Boltzmann law.",
+    "emulated": "They come from an emulated device, which may warp the problem.",
+}
+_CONVERGENCE = {
+    True: "The chains converged.",
+    False: "The chains did NOT converge, so do not take them for Boltzmann samples.",
+    None: "The run was too short, or had too few chains, to tell whether it converged.",
+}
+
+
+def verdict(guarantee: Guarantee, diagnostics: dict[str, Any]) -> str:
+    """What samples can be trusted for, in plain words."""
+    convergence = _CONVERGENCE[diagnostics["converged"]] if "converged" in diagnostics else ""
+    ending = "The time limit was reached." if diagnostics.get("timed_out") else ""
+    return " ".join(filter(None, (_MEANINGS[guarantee], convergence, ending)))
 
 
 class Result(BaseModel):
     """Samples, and what they can be trusted for. `...` stands for the request's batch axes."""
 
-    samples: _Samples = Field(description="`[..., reads, N]`, in the problem's vartype.")
+    samples: _Samples = Field(
+        description="`[..., reads, N]`, in the problem's vartype; or no reads, if so asked."
+    )
     energies: _Vectors = Field(description="`[..., reads]`, with the offset.")
     log_z: _Scalars | None = Field(default=None, description="ln Z, `[...]`, where the sampler gives it.")
     log_z_error: _Scalars | None = Field(default=None, description="Its standard error, if estimated.")
@@ -34,9 +63,16 @@ class Result(BaseModel):
     correlations: _Vectors | None = Field(
         default=None, description="With `marginals`: the mean of s_i s_j on each edge, as given."
     )
+    marginals_error: _Vectors | None = Field(default=None, description="Standard errors; 0 where exact.")
+    correlations_error: _Vectors | None = Field(default=None, description="Standard errors; 0 where exact.")
+    moments: dict[str, _Scalars] | None = Field(
+        default=None,
+        description="With `marginals`: of the energy, the magnetisation and the overlap, each `[...]`.",
+    )
+    moments_error: dict[str, _Scalars] | None = Field(default=None, description="Their standard errors.")
     sampler: str = Field(description="The sampler that drew the samples; never `auto`.")
     guarantee: Guarantee
-    beta: float
+    beta: _Betas = Field(description="As it was asked for.")
     seed: int
     settings: dict[str, Any] = Field(
         default_factory=dict,
@@ -44,6 +80,18 @@ class Result(BaseModel):
     )
     diagnostics: dict[str, Any] = Field(default_factory=dict)
     timing: dict[str, float] = Field(default_factory=dict, description="In seconds.")
+
+    def __str__(self) -> str:
+        *batch, reads = self.energies.shape
+        drawn = f"{reads if self.counts is None else self.counts.sum(axis=-1).max():,} reads"
+        rows = f" for each of {math.prod(batch):,} rows" if batch else ""
+        return (
+            f"{drawn} of {self.samples.shape[-1]:,} variables{rows}, from `{self.sampler}`. "
+            f"{verdict(self.guarantee, self.diagnostics)} The lowest energy is {self.energies.min():.8g}."
+        )
+
+    def __repr__(self) -> str:
+        return f"<Result: {self}>"
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write every field to `path`, as one `.npz`. A crash leaves any older file whole."""

@@ -36,7 +36,7 @@ class Histogram(BaseModel):
 class ResultSummary(BaseModel):
     sampler: str
     guarantee: Guarantee
-    beta: float
+    beta: float | list[float] = Field(description="Flattened, if it is an array.")
     seed: str = Field(description="As text, since JavaScript would round it.")
     shape: list[int] = Field(description="Of the samples.")
     lowest_energy: float

@@ -22,7 +22,8 @@ def _bin_edges(energies: np.ndarray) -> np.ndarray:
 def summarise(result: Result) -> ResultSummary:
     counts, edges = np.histogram(result.energies, _bin_edges(result.energies), weights=result.counts)
     return ResultSummary(
-        **result.model_dump(include={"sampler", "guarantee", "beta", "diagnostics", "timing"}),
+        **result.model_dump(include={"sampler", "guarantee", "diagnostics", "timing"}),
+        beta=np.ravel(result.beta).tolist() if np.ndim(result.beta) else result.beta,
         seed=str(result.seed),
         shape=list(result.samples.shape),
         lowest_energy=result.energies.min(),

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from spinpool.model.errors import TooLarge
+from spinpool.model.errors import InvalidRequest, TooLarge
 from spinpool.model.limits import MAX_SPIN_UPDATES
 from spinpool.model.problem import check_size
 from spinpool_engine.kernels import LANES
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from spinpool_engine.plan import Plan
 
 SNAPSHOTS = 32  # of each chain, for the diagnostics
-_FEWEST_SNAPSHOTS = 8
+_FEWEST_SNAPSHOTS, _SWEEPS_A_SNAPSHOT = 8, 6
 DIAGNOSTIC_CHAINS = 32  # chains from random starts that a row needs for a verdict
 MAX_CHAIN_BYTES = 2**30
 
@@ -56,7 +56,7 @@ class Effort:
 
 def snapshots_in(num_sweeps: int | None) -> int:
     """A fixed run is looked at in its second half, at least three sweeps apart, or not at all."""
-    snapshots = SNAPSHOTS if num_sweeps is None else min(SNAPSHOTS, num_sweeps // 6)
+    snapshots = SNAPSHOTS if num_sweeps is None else min(SNAPSHOTS, num_sweeps // _SWEEPS_A_SNAPSHOT)
     return snapshots if snapshots >= _FEWEST_SNAPSHOTS else 0
 
 
@@ -102,9 +102,19 @@ class Method:
     def check(self, plan: "Plan", spin_bytes: int = 1) -> None:
         assert isinstance(plan.options, MonteCarloOptions)
         check_resolution(plan)
+        if plan.options.log_z and not snapshots_in(plan.options.num_sweeps):
+            cause = f"must be at least {_SWEEPS_A_SNAPSHOT * _FEWEST_SNAPSHOTS} for an estimate of ln Z"
+            raise InvalidRequest(cause, field="options.num_sweeps")
         self.effort(plan.options, plan.problem.num_rows, plan.request.num_reads).check(plan, spin_bytes)
 
     def sampler(self, description: str, run: str) -> Sampler:
         return Sampler(
-            self.name, "mcmc", description, lazily(run), MonteCarloOptions, self.check, self.limits
+            self.name,
+            "mcmc",
+            description,
+            lazily(run),
+            MonteCarloOptions,
+            self.check,
+            self.limits,
+            self.has_ladders,
         )

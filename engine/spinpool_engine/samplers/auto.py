@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, cast
 
 from spinpool.model.errors import NotConverged, TooLarge
-from spinpool_engine.options import ExactOptions, MonteCarloOptions
+from spinpool_engine.options import MonteCarloOptions
 from spinpool_engine.run import Draws, Run
 from spinpool_engine.samplers import chain, exact, gibbs, tempering
 from spinpool_engine.samplers.spec import Sampler
@@ -14,10 +14,6 @@ if TYPE_CHECKING:
     from spinpool_engine.task import Task
 
 _GIBBS_SWEEPS = 2**13
-
-
-class AutoOptions(MonteCarloOptions, ExactOptions):
-    """Those of Monte Carlo do nothing when an exact sampler is chosen."""
 
 
 class AutoRun(Run):
@@ -36,6 +32,8 @@ class AutoRun(Run):
             yield from self._start(chain.SAMPLER).slices()
         elif self._may_be_exact and (yield from exact.suits(self.task)):
             yield from self._start(exact.SAMPLER).slices()
+        elif self.task.plan.options.log_z:
+            yield from self._start(tempering.SAMPLER).slices()
         else:
             yield from self._monte_carlo()
 
@@ -68,6 +66,7 @@ SAMPLER = Sampler(
     None,
     "Exact where the graph and the work allow, else `gibbs`, then `tempering` if that does not mix.",
     AutoRun,
-    AutoOptions,
+    MonteCarloOptions,
+    gives_log_z=True,
     limits={"exact_table_entries": exact.AUTO_ENTRIES},
 )

@@ -34,7 +34,7 @@ def _check(plan: "Plan") -> None:
 
 
 def suits(task: "Task") -> bool:
-    return not task.plan.wants_marginals and isinstance(find_paths(task.graph), Paths)
+    return not task.wants_moments and isinstance(find_paths(task.graph), Paths)
 
 
 class ChainRun(Run):
@@ -60,5 +60,10 @@ class ChainRun(Run):
 
 
 SAMPLER = Sampler(
-    "chain", "exact", "Exact draws and ln Z on disjoint paths, in any numbering.", ChainRun, check=_check
+    "chain",
+    "exact",
+    "Exact draws and ln Z on disjoint paths, in any numbering.",
+    ChainRun,
+    check=_check,
+    gives_log_z=True,
 )

@@ -41,6 +41,7 @@ class Sampler:
     # Raises `InvalidRequest`. The server calls it, so it must be quick and need no numba.
     check: Callable[["Plan"], None] = lambda plan: None
     limits: dict[str, float] = field(default_factory=dict)
+    gives_log_z: bool = False
     worker_class: str = CPU
 
     def describe(self, workers: int) -> SamplerInfo:
@@ -61,7 +62,7 @@ def lazily(name: str) -> Callable[["Task"], "Run"]:
 
 
 def check_resolution(plan: "Plan") -> None:
-    beta, couplings = plan.request.beta, plan.problem.couplings
+    beta, couplings = plan.largest_beta, plan.problem.couplings
     if not couplings.size or beta * max(couplings.max(), -couplings.min()) <= MAX_SCALED_COUPLING:
         return
     # A matrix's diagonal holds no couplings.

@@ -44,7 +44,7 @@ function resultCards(result) {
   const summary = facts({
     Sampler: result.sampler,
     Guarantee: result.guarantee,
-    Beta: precise(result.beta),
+    Beta: [result.beta].flat().map(precise).join(", ").slice(0, 300),
     Seed: result.seed,
     Samples: result.shape.map((size) => number(size)).join(" × "),
     "Lowest energy": precise(result.lowest_energy),

@@ -42,9 +42,11 @@ class EmulatorOptions(MonteCarloOptions):
 
 def _check(plan: "Plan") -> None:
     assert isinstance(plan.options, EmulatorOptions)
-    if (rate := plan.options.transverse_rate(plan.request.beta)) > MAX_TRANSVERSE_RATE:
+    if (rate := plan.options.transverse_rate(plan.largest_beta)) > MAX_TRANSVERSE_RATE:
         cause = f"beta times gamma is {rate:g}, over the limit of {MAX_TRANSVERSE_RATE}"
         raise InvalidRequest(cause, field="options.gamma")
+    if plan.options.gamma and not isinstance(plan.request.beta, float):
+        raise InvalidRequest("must be one number, where there is a transverse field", field="beta")
     if rate:
         PATH_INTEGRAL.check(plan, spin_bytes=3 + 8 * worldline_room(rate))
 

@@ -32,7 +32,7 @@ class PathIntegralRun(MonteCarloRun):
         """Beta is already in the task's terms."""
         super().__init__(task)
         assert isinstance(self.options, EmulatorOptions)
-        self._rate = self.options.transverse_rate(task.plan.request.beta)
+        self._rate = self.options.transverse_rate(task.plan.largest_beta)
 
     def make_ensemble(self) -> Slices[Ensemble]:
         yield from ()

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from spinpool.model.errors import InvalidRequest
 from spinpool_engine.analysis.width import MAX_ENTRIES, MAX_WIDTH, TooWide, plainly_too_wide
-from spinpool_engine.options import ExactOptions
 from spinpool_engine.samplers.spec import MAX_SCALED_COUPLING, Sampler, check_resolution, lazily
 from spinpool_engine.slices import Slices
 
@@ -19,8 +18,9 @@ _SURE_ENTRIES_A_SECOND, _SURE_ANALYSED_A_SECOND = 2**26, 2**18
 
 
 def refusal(plan: "Plan", too_wide: TooWide) -> InvalidRequest:
-    advice = "use `gibbs` or `tempering`" + (", and average their samples" if plan.wants_marginals else "")
-    return InvalidRequest(f"too wide for `exact`: {too_wide.reason}; {advice}", field=plan.graph_field)
+    return InvalidRequest(
+        f"too wide for `exact`: {too_wide.reason}; use `gibbs` or `tempering`", field=plan.graph_field
+    )
 
 
 def _check(plan: "Plan") -> None:
@@ -31,15 +31,13 @@ def _check(plan: "Plan") -> None:
 
 def suits(task: "Task") -> Slices[bool]:
     """It has nothing to show at a time limit, so it must be sure to end well within one."""
-    if task.plan.wants_marginals:
-        return True
     seconds, graph = task.plan.options.time_limit or math.inf, task.graph
     if plainly_too_wide(graph) or graph.size + len(graph.edges) > _SURE_ANALYSED_A_SECOND * seconds:
         return False
     from spinpool_engine.analysis.exact_cost import find_method
 
     method = yield from find_method(graph)
-    budget = min(AUTO_ENTRIES, _SURE_ENTRIES_A_SECOND * seconds)
+    budget = min(math.inf if task.wants_moments else AUTO_ENTRIES, _SURE_ENTRIES_A_SECOND * seconds)
     return not isinstance(method, TooWide) and method.entries_per_row * task.rows <= budget
 
 
@@ -48,7 +46,7 @@ SAMPLER = Sampler(
     "exact",
     "Exact draws, ln Z and marginals on any graph of small treewidth, Chimera(4,4,4) included.",
     lazily(f"{__name__}.run:ExactRun"),
-    ExactOptions,
-    _check,
-    {"width": MAX_WIDTH, "table_entries": MAX_ENTRIES, "beta_x_coupling": MAX_SCALED_COUPLING},
+    check=_check,
+    gives_log_z=True,
+    limits={"width": MAX_WIDTH, "table_entries": MAX_ENTRIES, "beta_x_coupling": MAX_SCALED_COUPLING},
 )

@@ -29,7 +29,7 @@ class _Solver:
         self, task: Task, method: ExactMethod, out: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
     ) -> None:
         self._task, self._out, self._buckets = task, out, method.buckets
-        self._chimera = None if task.plan.wants_marginals else method.chimera
+        self._chimera = None if task.wants_moments else method.chimera
 
     @cached_property
     def _space(self) -> tuple[np.ndarray, np.ndarray]:
@@ -75,7 +75,7 @@ class ExactRun(Run):
     def __init__(self, task: Task) -> None:
         super().__init__(task.with_clipped_fields())
         self._bits, self._log_z = np.empty((task.rows, task.reads, task.size), np.int8), np.empty(task.rows)
-        asked = task.rows * task.plan.wants_marginals
+        asked = task.rows * task.wants_moments
         self._moments = np.empty((asked, task.size)), np.empty((asked, len(task.graph.edges)))
 
     def _pieces(self, per_row: int) -> Iterator[tuple[Span, Span]]:
@@ -99,6 +99,4 @@ class ExactRun(Run):
         yield from threads.in_batches(lambda thread, piece: solvers[thread].solve(*piece), pieces, count)
 
     def draws(self) -> Draws:
-        return Draws(
-            self._bits, self._log_z, moments=self._moments if self.task.plan.wants_marginals else None
-        )
+        return Draws(self._bits, self._log_z, moments=self._moments if self.task.wants_moments else None)

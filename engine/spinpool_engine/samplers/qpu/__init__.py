@@ -53,9 +53,10 @@ class QpuOptions(Options):
         return self
 
     def check(self, plan: "Plan") -> None:
+        super().check(plan)
         if not self.native:
             return
-        if plan.problem.batch_shape or plan.request.beta != 1:
+        if plan.problem.batch_shape or plan.largest_beta != 1:
             raise InvalidRequest(
                 "takes one problem, with no batch axes and no `beta`", field="options.native"
             )
