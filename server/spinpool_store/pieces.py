@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 PIECE_BYTES = 1_000_000  # with Redis's header, this just fits one of its allocator's sizes
 # Redis serves nobody during an fsync, so none may find more than a few pieces to write.
-_PIECES_PER_SYNC = 8
+_PIECES_PER_SYNC = 4
 
 Buffer = bytes | bytearray  # a bytearray grows without being copied
 

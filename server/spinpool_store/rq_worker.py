@@ -5,6 +5,7 @@ spends two on a short job. The price is that RQ's registries, busy state and `rq
 """
 
 import faulthandler
+import gc
 import logging
 import math
 import os
@@ -66,6 +67,8 @@ class LeasedWorker(SimpleWorker):
         return time.monotonic() >= self._hand_back_at
 
     def bootstrap(self, *args: Any, **kwargs: Any) -> None:
+        gc.collect()
+        gc.freeze()  # or each full collection would stop every job to walk through numba's objects
         self._on_beat()
         self._store.beat()
         self._keeper.start()
@@ -137,7 +140,7 @@ class LeasedWorker(SimpleWorker):
         lease.turn_started = None
         lease.seconds += seconds
         lease.cpu_seconds += cpu_seconds
-        used = cpu_seconds if self._takes_turns else seconds
+        used = max(cpu_seconds, seconds)  # a turn that waits on Redis or a device keeps others waiting too
         turns.note_turn(job, seconds)
         if outcome is None:
             self._pause(job, used, "hand back" if self._is_out_of_time() else "keep")

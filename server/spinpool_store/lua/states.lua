@@ -58,10 +58,11 @@ local function ring(class)
 end
 
 -- The floor is the share of the user who was served last. Nobody falls far behind it, so idle time
--- is not banked.
+-- is not banked. A newcomer may have the worker for as long as their credit, while the others wait.
+local MOST_CREDIT = 0.1
 local function charge(class, user, seconds)
   local floor = tonumber(redis.call('GET', key('floor', class))) or 0
-  local share = stamp(math.max(number_in(key('share', class), user), floor - 0.25) + tonumber(seconds))
+  local share = stamp(math.max(number_in(key('share', class), user), floor - MOST_CREDIT) + tonumber(seconds))
   redis.call('HSET', key('share', class), user, share)
   redis.call('ZADD', key('waiting', class), 'XX', share, user)
   return tonumber(share)
