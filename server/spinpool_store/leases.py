@@ -19,7 +19,7 @@ from spinpool_store.durability import Disk
 from spinpool_store.journal import JobJournal
 from spinpool_store.overview import as_workers
 from spinpool_store.pieces import Buffer, Value, is_sync_due, piece_of
-from spinpool_store.scripts import Scripts, pairs
+from spinpool_store.scripts import Command, Scripts, pairs
 
 _HOST = socket.gethostname()
 _DOORBELL_SECONDS = 0.5  # also how long an idle worker takes to notice a signal
@@ -102,8 +102,14 @@ class LeaseStore:
         """With nothing else to do: wait a moment for a job."""
         doorbell = ("BLPOP", f"spinpool:doorbell:{self.worker_class}", _DOORBELL_SECONDS)
         asked = '{"paused": {}, "has_room": true}'
-        reply = self._scripts.run("claim", self.worker_class, self.name, asked, after=doorbell)
-        return self._leased(reply) if reply else None
+        reply, payload = self._claim(asked, doorbell)
+        return self._leased(reply, payload) if reply else None
+
+    def _claim(self, asked: str, wait: Command = ()) -> list[Any]:
+        take_payload = ("GETDEL", f"spinpool:staged:{self.name}")
+        return self._scripts.run_between(wait, "claim", (self.worker_class, self.name, asked), take_payload)[
+            -2:
+        ]
 
     def choose(
         self, paused: Mapping[str, Paused], has_room: bool, awaited: str | None, waited: float
@@ -115,10 +121,10 @@ class LeaseStore:
         asked = {"paused": offers, "has_room": has_room} | (
             {"awaited": awaited, "waited": waited} if awaited else {}
         )
-        reply = self._scripts.run("claim", self.worker_class, self.name, json.dumps(asked))
+        reply, payload = self._claim(json.dumps(asked))
         if len(reply) == 1:
             return next(job for job, _ in paused.values() if job.id == reply[0].decode())
-        return self._leased(reply) if reply else None
+        return self._leased(reply, payload) if reply else None
 
     def _make_template(self, *rq_hash: bytes) -> LeasedJob:
         """RQ's hash is the same for every job of one queue and sampler, and is slow to read."""
@@ -127,15 +133,14 @@ class LeaseStore:
         _ = job.func  # copies then have it
         return job
 
-    def _leased(self, reply: list[Any]) -> LeasedJob:
-        job_id, user, seed, queued_seconds, payload, rq_hash = reply
+    def _leased(self, reply: list[Any], payload: bytes) -> LeasedJob:
+        job_id, user, seed, queued_seconds, pieces, rq_hash = reply
         job = copy.copy(self._template(*rq_hash))
         job.id = job_id.decode()
-        begun, unread = (bytearray(), payload) if isinstance(payload, int) else (payload, 0)
         job.lease = Lease(
             user.decode(),
-            begun,
-            range(unread),
+            bytearray() if pieces else payload,
+            range(pieces),
             int(seed),
             float(queued_seconds),
             JobJournal(self._scripts, self._disk, job.id, self.name),

@@ -21,6 +21,7 @@ from spinpool_store import worker_classes
 from spinpool_store.connection import LEASE_SECONDS, REPLY_SECONDS, ended_channel, translated_errors
 
 Word = bytes | memoryview | str | int | float
+Command = tuple[Word, ...]
 _MOST_CONNECTIONS = 32
 _SHARED_PARTS = ("prelude", "ledger", "values", "states")
 
@@ -38,14 +39,14 @@ def _load(name: str) -> _Script:
     return _Script(source, hashlib.sha1(source).hexdigest())
 
 
-def _encode(words: tuple[Word, ...]) -> bytes:
+def _encode(words: Command) -> bytes:
     return hiredis.pack_command(words)  # type: ignore[arg-type]  # its stub allows one word only
 
 
-def _command(name: str, args: tuple[Word, ...], with_source: bool) -> bytes:
+def _command(name: str, args: Command, with_source: bool) -> Command:
     script = _load(name)
     head = ("EVAL", script.source) if with_source else ("EVALSHA", script.sha)
-    return _encode((*head, 0, *args))
+    return (*head, 0, *args)
 
 
 def pairs(flat: list[Any]) -> dict[Any, Any]:
@@ -64,24 +65,33 @@ class Scripts:
         self._pool, self._local = client.connection_pool, threading.local()
         self._prelude_args = ended_channel(client), lease_seconds
 
-    def run(self, name: str, *args: Word, after: tuple[Word, ...] = ()) -> Any:
-        """With `after`, a blocking command, Redis runs the script the moment that command returns."""
+    def run(self, name: str, *args: Word) -> Any:
+        return self.run_between((), name, args, ())[0]
+
+    def run_between(self, before: Command, name: str, args: Command, after: Command) -> list[Any]:
+        """The replies to a script and to the commands, if any, that go with it in one round trip.
+
+        If `before` blocks, Redis runs the script the moment that it returns.
+        """
         if not hasattr(self._local, "connection"):
             self._local.connection = self._pool.make_connection()
         connection, args = self._local.connection, (*self._prelude_args, *args)
+
+        def exchange(with_source: bool) -> list[Any]:
+            commands = [words for words in (before, _command(name, args, with_source), after) if words]
+            try:
+                connection.send_packed_command([b"".join(map(_encode, commands))], check_health=False)
+                return [connection.read_response() for _ in commands]
+            except redis.RedisError:
+                connection.disconnect()  # a reply may be left unread
+                raise
+
         with translated_errors():
             try:
-                first = _encode(after) if after else b""
-                connection.send_packed_command([first + _command(name, args, False)], check_health=False)
-                if after:
-                    connection.read_response()
-                return connection.read_response()
-            except redis.RedisError as error:
-                connection.disconnect()  # a reply may be left unread
-                if not isinstance(error, NoScriptError | redis.ConnectionError):
-                    raise
-            connection.send_packed_command([_command(name, args, True)], check_health=False)
-            return connection.read_response()
+                return exchange(with_source=False)
+            except (NoScriptError, redis.ConnectionError):
+                before = ()  # it has done its waiting
+                return exchange(with_source=True)
 
 
 class AsyncScripts:
@@ -105,11 +115,11 @@ class AsyncScripts:
                 finally:
                     self._idle.put_nowait(connection)
 
-    async def _exchange(self, connection: Any, name: str, args: tuple[Word, ...]) -> Any:
+    async def _exchange(self, connection: Any, name: str, args: Command) -> Any:
         # redis-py closes a connection whose call is cut short, so no reply is left for the next caller.
         try:
-            await connection.send_packed_command(_command(name, args, False), check_health=False)
+            await connection.send_packed_command(_encode(_command(name, args, False)), check_health=False)
             return await connection.read_response()
         except (NoScriptError, redis.ConnectionError):
-            await connection.send_packed_command(_command(name, args, True), check_health=False)
+            await connection.send_packed_command(_encode(_command(name, args, True)), check_health=False)
             return await connection.read_response()

@@ -7,7 +7,7 @@ import socket
 import ssl
 import subprocess
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 import numpy as np
 import pytest
@@ -148,6 +148,37 @@ def test_a_proxy_that_refuses_a_large_body_is_named():
 
     with listening(refuse) as port, pytest.raises(spinpool.TooLarge, match="proxy"):
         spinpool.Client(f"http://127.0.0.1:{port}", "token").sample(LARGE)
+
+
+JSON = b"Content-Type: application/json\r\n"
+
+
+@pytest.mark.parametrize(
+    ("reply", "fault"),
+    [
+        (b"HTTP/1.1 103 Hints\r\n\r\nHTTP/1.1 200\r\n" + JSON + b"CONTENT-LENGTH:2\r\n\r\n[]", None),
+        (b"HTTP/1.0 200 OK\r\n" + JSON + b"\r\n[]", None),
+        (
+            b"HTTP/1.1 200 OK\r\n"
+            + JSON
+            + b"Transfer-Encoding: chunked\r\n\r\n1;a=b\r\n[\r\n1\r\n]\r\n0\r\nA: b\r\n\r\n",
+            None,
+        ),
+        (b"HTTP/1.1 200 OK\r\n" + JSON + b"Content-Length: 9\r\n\r\n[]", "closed before"),
+        (b"HTTP/1.1 200 OK\r\n" + JSON + b"Transfer-Encoding: chunked\r\n\r\n2\r\n[]\r\n", "closed before"),
+        (b"HTTP/1.1 200 OK\r\n" + JSON, "closed before"),
+        (b"", "closed before"),
+        (b"-ERR unknown command\r\n", "not HTTP"),
+        (b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 0\r\n\r\n", "502 Bad Gateway"),
+    ],
+)
+def test_each_framing_of_a_reply_is_read_and_a_broken_one_is_an_outage(reply, fault):
+    with (
+        listening(lambda caller: (caller.recv(65536), caller.sendall(reply))) as port,
+        spinpool.Client(f"http://127.0.0.1:{port}", "token", patience=0) as client,
+        pytest.raises(spinpool.PoolUnavailable, match=fault) if fault else nullcontext(),
+    ):
+        assert client.samplers() == {}
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl, to make a certificate")

@@ -57,18 +57,20 @@ def unpack_request(payload: Buffer) -> Any:
     return _unpack_first(memoryview(payload))[0] if len(payload) > PIECE_BYTES else unpack(payload)
 
 
-def _is_large(value: object) -> bool:
-    return isinstance(value, np.ndarray) and value.nbytes > PIECE_BYTES and value.dtype == np.float64
-
-
 def pack_result(result: BaseModel) -> Buffer:
     """The same bytes as from `pack`."""
-    if not any(map(_is_large, vars(result).values())):
+    large = {
+        name
+        for name, value in vars(result).items()
+        if type(value) is np.ndarray and value.nbytes > PIECE_BYTES and value.dtype == np.float64
+    }
+    if not large:
         return pack(result)
     packed = bytearray(msgpack.Packer().pack_map_header(len(type(result).model_fields)))
     for name in type(result).model_fields:
         packed += pack(name)
-        if not _is_large(value := getattr(result, name)):
+        value = getattr(result, name)
+        if name not in large:
             packed += pack(value)
             continue
         axes = struct.pack(f"<B{value.ndim}I", value.ndim, *value.shape)

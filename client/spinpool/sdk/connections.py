@@ -1,22 +1,22 @@
 """One HTTP exchange over a connection that is kept open. Any failure is one of httpx's `TransportError`s."""
 
 import asyncio
-import http.client
 import math
 import socket
 import ssl
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import closing, suppress
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import httpx
 
 _CONNECT_SECONDS = 5.0
 _IDLE_SECONDS = 5.0  # past this, something on the way may have dropped a connection without a word
 _PIECE_BYTES = 2**20
+_LONGEST_LINE = 2**16
 
 
 class Request(NamedTuple):
@@ -41,7 +41,7 @@ class Request(NamedTuple):
 
 class Reply(NamedTuple):
     status: int
-    headers: httpx.Headers | http.client.HTTPMessage
+    headers: Mapping[str, str]  # by their names in lower case
     body: bytes
 
 
@@ -55,8 +55,51 @@ def _is_usable(link: socket.socket) -> bool:
     return False
 
 
+def _read_line(stream: BinaryIO) -> str:
+    if not (line := stream.readline(_LONGEST_LINE)).endswith(b"\n"):
+        raise ValueError("the connection closed before the reply's end")
+    return line.decode("latin-1").strip()
+
+
+def _read_exactly(stream: BinaryIO, size: int) -> bytes:
+    if len(data := stream.read(size)) != size:
+        raise ValueError("the connection closed before the reply's end")
+    return data
+
+
+def _read_headers(stream: BinaryIO) -> dict[str, str]:
+    fields = (line.partition(":") for line in iter(lambda: _read_line(stream), ""))
+    return {name.lower(): value.strip() for name, _, value in fields}
+
+
+def _read_head(stream: BinaryIO) -> tuple[int, dict[str, str]]:
+    status = 100
+    while status < 200:  # these only say that a reply will follow
+        if not (line := _read_line(stream)).startswith("HTTP/1."):
+            raise ValueError(f"the reply is not HTTP: {line!r:.60}")
+        status, headers = int(line[9:12]), _read_headers(stream)
+    return status, {"connection": "close"} | headers if line.startswith("HTTP/1.0") else headers
+
+
+def _read_body(stream: BinaryIO, status: int, headers: Mapping[str, str]) -> bytes:
+    if status in (204, 304):
+        return b""
+    if headers.get("transfer-encoding", "").lower() == "chunked":
+        chunks = []
+        while size := int(_read_line(stream).partition(";")[0], 16):
+            chunks.append(_read_exactly(stream, size))
+            _read_line(stream)
+        _read_headers(stream)
+        return b"".join(chunks)
+    return (
+        _read_exactly(stream, int(headers["content-length"]))
+        if "content-length" in headers
+        else stream.read()
+    )
+
+
 class DirectConnections:
-    """Sockets, whose replies the standard library reads. httpx would add a sixth to a small call."""
+    """HTTP/1.1 on plain sockets. httpx would add a fifth to a small call, and `http.client` a tenth."""
 
     def __init__(self, url: httpx.URL) -> None:
         self._tls = httpx.create_ssl_context() if url.scheme == "https" else None
@@ -99,13 +142,13 @@ class DirectConnections:
             with suppress(ConnectionError, ssl.SSLEOFError):  # a refusal may come before the body's end
                 self._write(link, request)
             link.settimeout(request.seconds_left())
-            with http.client.HTTPResponse(link) as response:
-                response.begin()
+            with link.makefile("rb") as stream:
+                status, headers = _read_head(stream)
                 link.settimeout(request.timeout)
-                reply = Reply(response.status, response.headers, response.read())
-            is_reusable = not response.will_close
+                reply = Reply(status, headers, _read_body(stream, status, headers))
+            is_reusable = headers.get("connection", "").lower() != "close"
             return reply
-        except (OSError, http.client.HTTPException) as error:
+        except (OSError, ValueError) as error:
             raise httpx.NetworkError(str(error) or type(error).__name__) from error
         finally:
             if is_reusable:

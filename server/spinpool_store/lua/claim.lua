@@ -43,5 +43,10 @@ end
 if not next(asked.paused) then redis.call('DEL', key('idle', class)) end
 update(job, {status = 'running', worker = worker, attempts = job.attempts + 1, paused = 0})
 redis.call('ZADD', key('leases'), stamp(now + LEASE_SECONDS), id)
-local payload, rq_hash = get(key('payload', id)), redis.call('HGETALL', 'rq:job:' .. id)
-return {id, user, job.seed, stamp(now - job.submitted), payload, rq_hash}
+-- Lua is slow to pass bytes on. So a whole payload is copied to where the worker's next command takes it.
+local pieces = count_pieces(key('payload', id))
+if pieces == 0 then
+  redis.call('COPY', key('payload', id), key('staged', worker), 'REPLACE')
+  redis.call('EXPIRE', key('staged', worker), STAGED_SECONDS)
+end
+return {id, user, job.seed, stamp(now - job.submitted), pieces, redis.call('HGETALL', 'rq:job:' .. id)}

@@ -1,4 +1,6 @@
 -- Requests and results, whole or in pieces. pieces.py explains.
+local STAGED_SECONDS = 60
+
 local function value_of(body, pieces, size) return {body = body, pieces = tonumber(pieces), size = tonumber(size)} end
 
 local function is_complete(value)
@@ -11,8 +13,11 @@ local function put(name, value)
   redis.call('PERSIST', name)
 end
 
+local function count_pieces(name) return redis.call('TYPE', name).ok == 'list' and redis.call('LLEN', name) or 0 end
+
 -- The value itself, or its number of pieces.
 local function get(name)
-  return redis.call('TYPE', name).ok == 'list' and redis.call('LLEN', name) or redis.call('GET', name)
+  local pieces = count_pieces(name)
+  return pieces > 0 and pieces or redis.call('GET', name)
 end
 
