@@ -10,10 +10,12 @@ from tests.support.processes import ROOT
 
 _PAIR = {"h": [0.1, 0.2], "edges": [[0, 1]], "J": [0.3]}
 _STUCK = {"h": [0.0, 0.0, 0.0], "edges": [[0, 2], [1, 2]], "J": [-20.0, -20.0]}
+_BIASED = _STUCK | {"h": [15.0, -15.0, 0.0], "J": [-40.0, -40.0]}
 _CHIMERA = spin_glass(graphs.chimera(4))
 # The two halves share no large kernel, and take about as long to compile.
 _HALVES = [
-    [_STUCK | {"sampler": name} for name in ("gibbs", "tempering", "neal", "anneal")],
+    [_STUCK | {"sampler": name} for name in ("gibbs", "tempering", "neal", "anneal")]
+    + [_BIASED | {"sampler": "gibbs"}],
     [
         _PAIR | {"sampler": "chain"},
         _STUCK | {"sampler": "chain"},

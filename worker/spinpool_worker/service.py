@@ -35,6 +35,9 @@ def _warm_up() -> None:
     calls.append(chain | {"sampler": "emulator", "options": {"gamma": 1, "readout_noise": 0.1}})
     stuck: dict[str, Any] = {"h": [0.0, 0.0, 0.0], "edges": [[0, 2], [1, 2]], "J": [-20.0, -20.0]}
     calls += [stuck | {"sampler": name} for name in ("chain", "gibbs", "neal")]
+    calls.append(
+        stuck | {"sampler": "gibbs", "h": [15.0, -15.0, 0.0], "J": [-40.0, -40.0]}
+    )  # too biased for clusters
     random.shuffle(calls)  # workers that start together fill different parts of the cache
     for call in calls:
         Engine(threads=1).sample(**call, seed=0)

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from spinpool_engine.kernels.block import (
     wire,
 )
 from spinpool_engine.kernels.chains import Chains, collect_reads, run_chains, seed_chains
+from spinpool_engine.kernels.clusters import Bonds, flip_clusters
 from spinpool_engine.kernels.moves import Moves
 from spinpool_engine.kernels.sweep import LARGEST_POWER
 from spinpool_engine.monte_carlo.effort import MAX_CHAIN_BYTES, Effort
@@ -37,6 +39,7 @@ from spinpool_engine.task import Task
 
 _SWEEPS_PER_VISIT = 32  # enough to hide the loading of a block's terms
 _SLOWDOWN_BY_MOVES = 4
+_SWEEPS_PER_CLUSTER = 4
 _MOST_LANE_EDGES = 50_000
 
 
@@ -68,6 +71,7 @@ class Ensemble(ABC):
     entry_multiple = 8  # of lanes, for entries that share random numbers to sit alike in their blocks
     stride = 1  # slices end only at multiples of this many sweeps
     moves: Moves | None = None
+    clusters: Bonds | None = None
 
     def __init__(
         self,
@@ -172,7 +176,7 @@ class Ensemble(ABC):
     def run(self, window: Window) -> Slices[None]:
         """All chains go forward together, so that stopping between slices leaves none far behind."""
         blocks, temperatures = self.chains.spins.shape[:2]
-        work = temperatures * self.sweep_work * (1 if self.moves is None else _SLOWDOWN_BY_MOVES)
+        work = temperatures * self.sweep_work * (_SLOWDOWN_BY_MOVES if self.moves or self.clusters else 1)
         block_sweeps = max(self.updates_per_slice // work, 1)
         # A time limit cannot cut a pass over the blocks short.
         visit = 1 if self.task.plan.options.time_limit else _SWEEPS_PER_VISIT
@@ -265,7 +269,23 @@ class VectorEnsemble(Ensemble):
         return self._spaces[thread]
 
     def _run_blocks(self, thread: int, blocks: Span, sweeps: Span, window: Window) -> None:
-        space, moves = self._workspace(thread), (self.moves, self.sweeps - sweeps[0])
-        run_chains(
-            self.wiring, self._terms, space, self.chains, *moves, self._bounded, blocks, sweeps, window
+        chains, earlier = self.chains, self.sweeps - sweeps[0]
+        setting = (
+            self.wiring,
+            self._terms,
+            self._workspace(thread),
+            chains,
+            self.moves,
+            earlier,
+            self._bounded,
         )
+        if not self.clusters:
+            run_chains(*setting, blocks, sweeps, window)
+            return
+        due = range(_round_up(sweeps[0], _SWEEPS_PER_CLUSTER), sweeps[1], _SWEEPS_PER_CLUSTER)
+        for block in range(*blocks):
+            lanes = chains.spins[block, 0].view(np.uint64), chains.rows[block], self.indices[block]
+            for span in pairwise(sorted({*sweeps, *due})):
+                if span[0] in due:
+                    flip_clusters(self.clusters, *lanes, self.task.keys, earlier + span[0])
+                run_chains(*setting, (block, block + 1), span, window)

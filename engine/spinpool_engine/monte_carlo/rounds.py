@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from spinpool.model.errors import NotConverged
+from spinpool_engine.monte_carlo.clusters import bonds_of, clusters_help
 from spinpool_engine.monte_carlo.diagnostics import UNASSESSED, assess
 from spinpool_engine.monte_carlo.effort import (
     DIAGNOSTIC_CHAINS,
@@ -28,6 +29,7 @@ from spinpool_engine.task import Task
 # Disagreement is R-hat squared less 1. Where chains are merely slow, it halves as a run doubles.
 _FROZEN, _NEARLY_MIXED = 50.0, 1.0
 _STIFF_BOND = 1.2  # beta times a coupling
+_PLAIN_SWEEPS = 128
 _NO_PROGRESS = 0.7  # as a share of what it was two rounds before
 
 
@@ -39,7 +41,7 @@ def _window(sweeps: int, watched: int, snapshots: int) -> Window:
 
 class MonteCarloRun(Run):
     method: Method
-    clips_fields = True
+    clips_fields, may_flip_clusters = True, False
     longest_unassisted_run = 2**14  # for chains that are slow, but not stuck
     longest_vain_run: float = math.inf  # unless it is plainly about to converge
 
@@ -94,8 +96,23 @@ class MonteCarloRun(Run):
                 budget = min(budget, self.longest_vain_run)
             if self.verdict["converged"] or 2 * ensemble.sweeps > budget:
                 return
-            is_assisted = is_stuck or self.search.has_begun or ensemble.sweeps >= self.longest_unassisted_run
+            if self._start_clusters(ensemble, is_stuck):
+                disagreements, is_stuck = [math.inf, math.inf], False
+            is_slow = ensemble.sweeps >= self.longest_unassisted_run and not ensemble.clusters
+            is_assisted = is_stuck or is_slow or self.search.has_begun
             yield from self.prepare_round(ensemble, is_assisted and self.may_be_assisted)
+
+    def _start_clusters(self, ensemble: Ensemble, is_stuck: bool) -> bool:
+        """They cost a few sweeps each, so they are considered once plain sweeps have had their chance."""
+        if not (
+            self.may_flip_clusters and self.may_be_assisted and (is_stuck or ensemble.sweeps >= _PLAIN_SWEEPS)
+        ):
+            return False
+        self.may_flip_clusters, order = False, ensemble.wiring.order
+        if self.search.has_room(ensemble) and clusters_help(self.task, order, self.search.partners):
+            ensemble.clusters = bonds_of(self.task, order)
+            ensemble.watch(self.search.partners.table)  # a cluster makes each of its spins look lively
+        return ensemble.clusters is not None
 
     def prepare_round(self, ensemble: Ensemble, is_assisted: bool) -> Slices[None]:
         """All that has run so far is the next round's burn-in, unless the moves change."""
@@ -147,7 +164,7 @@ class MonteCarloRun(Run):
             "num_sweeps": sweeps,
             "chains": self.effort.chains,
             "adaptive": not options.num_sweeps,
-            "assisted": self.search.has_begun,
+            "assisted": self.search.has_begun or self.ensemble.clusters is not None,
             "timed_out": not self.is_complete,
         }
         return Draws(self.ensemble.reads(), diagnostics=self.verdict | effort)

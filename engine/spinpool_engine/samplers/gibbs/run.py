@@ -7,7 +7,7 @@ from spinpool_engine.slices import Slices
 
 
 class GibbsRun(MonteCarloRun):
-    method = METHOD
+    method, may_flip_clusters = METHOD, True
 
     def make_ensemble(self) -> Slices[Ensemble]:
         yield from ()
