@@ -96,6 +96,7 @@ def test_faults_are_messages(data, tmp_path, env):
         assert ran.returncode == 1 and cause in ran.stderr and "Traceback" not in ran.stderr
 
 
+@pytest.mark.slow
 def test_the_study_resumes_and_reports_what_its_runs_found(tmp_path, env):
     """All but three runs are filled in beforehand, with a chain that helps and a Chimera that does not."""
     (folder := tmp_path / "quick-runs").mkdir()

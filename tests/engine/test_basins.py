@@ -64,7 +64,13 @@ def test_each_family_is_right_in_any_numbering_and_gauge(family):
         assert result.diagnostics["converged"] and not problem.faults(result)
 
 
-@pytest.mark.parametrize("family", adversarial.TUNED)
+@pytest.mark.parametrize(
+    "family",
+    [
+        pytest.param(each, marks=[pytest.mark.slow] * (place % 5 > 0))
+        for place, each in enumerate(adversarial.TUNED)
+    ],
+)
 def test_a_short_run_on_a_family_made_to_fool_it_is_right_or_flagged(family):
     problem, options = in_three_forms(family, 80, seed=0)[2], {"best_effort": True, "max_sweeps": 512}
     result = sample(**problem.terms, sampler="gibbs", num_reads=256, options=options)

@@ -36,7 +36,8 @@ def quantum_law(problem, beta, gamma):
 
 
 @pytest.mark.parametrize(
-    ("size", "beta", "gamma"), [(4, 1.0, 0.7), (4, 4.0, 2.0), (6, 1.5, 1.0), (8, 0.8, 1.5)]
+    ("size", "beta", "gamma"),
+    [(4, 1.0, 0.7), (4, 4.0, 2.0), pytest.param(6, 1.5, 1.0, marks=pytest.mark.slow), (8, 0.8, 1.5)],
 )
 @pytest.mark.parametrize("vartype", ["SPIN", "BINARY"])
 def test_a_transverse_field_matches_exact_diagonalisation(size, beta, gamma, vartype):

@@ -104,10 +104,22 @@ def test_a_body_that_does_not_parse(rest, body, kind):
     check(reply, 422, "body", "")
 
 
+def too_many_spaces():
+    yield from [b" " * 2**16] * (MAX_BODY_BYTES // 2**16)
+    yield b" "
+
+
+def test_a_compressed_body_that_grows_too_large(rest):
+    packer = zlib.compressobj(1, wbits=31)
+    body = b"".join(map(packer.compress, too_many_spaces())) + packer.flush()
+    reply = rest.post("/v1/jobs", content=body, headers={"Content-Encoding": "gzip"})
+    check(reply, 413, "body", "once decompressed")
+
+
 @pytest.mark.parametrize("declared", [True, False])
 def test_an_oversized_body(rest, declared):
-    body = b" " * (MAX_BODY_BYTES + 1)
-    check(rest.post("/v1/jobs", content=body if declared else iter([body])), 413, "body", "MiB")
+    headers = {"Content-Length": str(MAX_BODY_BYTES + 1)} if declared else {}
+    check(rest.post("/v1/jobs", content=too_many_spaces(), headers=headers), 413, "body", "MiB")
 
 
 @pytest.mark.parametrize("wait", ["-1", "nan", "1e9", "soon"])
@@ -118,12 +130,11 @@ def test_a_bad_wait(rest, wait):
 @pytest.mark.parametrize(
     ("encoding", "body", "status", "cause"),
     [
-        ("gzip", gzip.compress(b" " * (MAX_BODY_BYTES + 1), 1), 413, "once decompressed"),
         ("deflate", zlib.compress(json.dumps(problem()).encode())[:-3], 422, "not one whole"),
         ("gzip", b"{}", 422, "not valid gzip"),
         ("gzip", gzip.compress(b"[" + b"[]," * 5_000_000, 1), 413, "lists and objects"),
     ],
-    ids=["bomb", "cut short", "not gzip", "many lists"],
+    ids=["cut short", "not gzip", "many lists"],
 )
 def test_a_bad_compressed_body(rest, encoding, body, status, cause):
     check(rest.post("/v1/jobs", content=body, headers={"Content-Encoding": encoding}), status, "body", cause)
