@@ -22,7 +22,7 @@ _BETA = {"beta": f"The inverse temperature of the problem after any auto_scale; 
 
 
 def perfect_graph(topology: str) -> tuple[np.ndarray, np.ndarray]:
-    """This takes networkx a second, so it runs in a helper process."""
+    """This takes networkx a second, so it runs in a subprocess."""
     import dwave.graphs
 
     graph = getattr(dwave.graphs, f"{topology}_graph")(*TOPOLOGIES[topology])
