@@ -1,12 +1,12 @@
 """Every software sampler, in the caller's process."""
 
-import math
 import time
 from collections.abc import Mapping
 from typing import Any
 
 from spinpool.model.arguments import request_fields
 from spinpool.model.errors import InvalidRequest, WaitTimeout
+from spinpool.model.progress import ProgressBar
 from spinpool.model.result import Result, SamplerInfo
 from spinpool.model.sampling import Sampling
 from spinpool_engine.compiling import watch_compiling
@@ -14,7 +14,7 @@ from spinpool_engine.samplers.spec import CPU
 from spinpool_engine.samplers.table import SAMPLERS
 from spinpool_engine.slices import punctually
 from spinpool_engine.threads import MOST_THREADS, usable_cores
-from spinpool_engine.work import work
+from spinpool_engine.work import Monitor, work
 
 
 class Engine(Sampling):
@@ -47,12 +47,16 @@ class Engine(Sampling):
     def _sample(self, terms: dict[str, Any], settings: Mapping[str, Any], timeout: float | None) -> Result:
         started = time.monotonic()
         watch_compiling()
-        slices = punctually(work(request_fields(terms, settings), int(self.threads or usable_cores())))
+        monitor, threads = Monitor(), int(self.threads or usable_cores())
+        slices = punctually(work(request_fields(terms, settings), threads, monitor=monitor))
         try:
-            while True:
-                next(slices)
-                if time.monotonic() - started > (math.inf if timeout is None else timeout):
-                    raise WaitTimeout(f"the job did not end within {timeout:g} seconds, and was stopped")
+            with ProgressBar() as bar:
+                while True:
+                    next(slices)
+                    if timeout is not None and time.monotonic() - started > timeout:
+                        raise WaitTimeout(f"the job did not end within {timeout:g} seconds, and was stopped")
+                    if bar.is_due:
+                        bar.draw(monitor.read())
         except StopIteration as end:
             end.value.timing.update(queued=0.0, running=time.monotonic() - started)
             return end.value

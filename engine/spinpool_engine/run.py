@@ -10,6 +10,7 @@ import numpy as np
 
 from spinpool.model.arrays import Floats, Spins
 from spinpool.model.errors import JobFailed
+from spinpool.model.progress import Progress
 from spinpool_engine.slices import Slices
 
 if TYPE_CHECKING:
@@ -42,6 +43,10 @@ class Run(ABC):
 
     @abstractmethod
     def draws(self) -> Draws: ...
+
+    def progress(self) -> Progress:
+        """Another thread may ask, at any moment."""
+        return Progress(method=self.task.plan.sampler.name)
 
     def can_stop_early(self) -> bool:
         """Asked once the time limit has passed. False means that a little more work is needed first."""

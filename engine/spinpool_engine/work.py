@@ -1,10 +1,13 @@
 """A job from its request to its result. An engine and a worker both run this."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from spinpool.model.errors import NoWorker
+from spinpool.model.progress import Progress
 from spinpool.model.request import JobRequest
 from spinpool.model.result import Result
 from spinpool_engine.assemble import assemble
@@ -24,7 +27,15 @@ def _is_large(plan: Plan) -> bool:
     return problem.num_variables + couplings > _LARGE_GRAPH or spins > _MANY_SPINS
 
 
-def work(fields: dict[str, Any], threads: int = 1, journal: Journal | None = None) -> Slices[Result]:
+class Monitor:
+    """Lets another thread see how a job is doing."""
+
+    read: Callable[[], Progress] = partial(Progress, method="setting up")
+
+
+def work(
+    fields: dict[str, Any], threads: int = 1, journal: Journal | None = None, monitor: Monitor | None = None
+) -> Slices[Result]:
     """Time spent between its slices does not count against the job's limit."""
     if may_expand(fields):
         yield LONG_STEPS
@@ -36,11 +47,13 @@ def work(fields: dict[str, Any], threads: int = 1, journal: Journal | None = Non
     started = clock()
     task = make_task(plan, threads, journal)
     run = plan.sampler.run(task)
+    monitor = monitor or Monitor()
+    monitor.read = run.progress
     for signal in run.slices():
         task.timer.left -= clock() - started
         if task.timer.is_up and run.can_stop_early():
             break
         yield signal
         started = clock()
-    draws = run.draws()
+    draws, monitor.read = run.draws(), partial(Progress, method="finishing")
     return (yield from assemble(run.task, draws))

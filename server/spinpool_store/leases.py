@@ -45,6 +45,7 @@ class Lease:
     journal: JobJournal
     work: Work | None = None  # what the job's function sets up
     steps: Generator[Any, None, Value] | None = None  # that, with the moves of its payload and result
+    progress: Callable[[], str] = str  # as JSON; the job's function sets this too
     is_lost: bool = False  # the job has ended, or has passed to another worker
     may_move: bool = True
     # Of the turns that are over:
@@ -167,7 +168,8 @@ class LeaseStore:
         """Say that this worker lives, and learn which of its jobs are lost."""
         self.memory_bytes = self._process.memory_info().rss
         registration = json.dumps(self._registration | {"jobs": len(jobs), "memory_bytes": self.memory_bytes})
-        lost = self._scripts.run("beat", self.name, registration, *(job.id for job in jobs))
+        reports = (part for job in jobs for part in (job.id, job.lease.progress()))
+        lost = self._scripts.run("beat", self.name, registration, *reports)
         for job in jobs:
             job.lease.is_lost |= job.id.encode() in lost
 

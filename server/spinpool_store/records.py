@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple, Self
 
 from spinpool.model.errors import ProblemDetails
+from spinpool.model.progress import Progress
 from spinpool.wire.jobs import OPEN_STATUSES, JobInfo
 from spinpool_store.pieces import Buffer
 
@@ -44,7 +45,7 @@ class Record:
     def from_reply(cls, reply: list[Any]) -> Self:
         """From the list that `describe` in states.lua makes."""
         job_id, status, sampler, fingerprint, attempts, submitted, ended, expires, error, result = reply[:10]
-        user, label, context = reply[10:]
+        user, label, context, progress = reply[10:]
         info = JobInfo(
             id=job_id,
             status=status.decode(),
@@ -56,6 +57,7 @@ class Record:
             ended_at=_moment(ended),
             expires_at=_moment(expires),
             error=ProblemDetails.model_validate_json(error) if error else None,
+            progress=Progress.model_validate_json(progress) if progress else None,
         )
         whole, pieces = (b"", result) if isinstance(result, int) else (result, 0)
         return cls(info, fingerprint.decode(), whole, context, pieces)

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from spinpool.model.arguments import Settings, problem_terms
 from spinpool.model.problem import Vartype
+from spinpool.model.progress import ProgressBar
 from spinpool.model.result import Result, SamplerInfo
 from spinpool.model.sampling import Sampling
 from spinpool.sdk import operations
@@ -32,7 +33,8 @@ class Job:
 
     def result(self, timeout: float | None = None) -> Result:
         """Wait for the result. Raises `JobFailed` or `JobCancelled`; `WaitTimeout` leaves the job open."""
-        return self._run(self._ticket.result(timeout))
+        with ProgressBar() as bar:
+            return self._run(self._ticket.result(timeout, bar))
 
     def cancel(self, *, patience: float | None = None) -> bool:
         """True if the job is now cancelled, False if it had already ended another way."""
@@ -69,7 +71,8 @@ class Client(Sampling):
         self.transport.close()
 
     def _sample(self, terms: dict[str, Any], settings: Mapping[str, Any], timeout: float | None) -> Result:
-        return self.transport.run(operations.sample(terms, settings, timeout))
+        with ProgressBar() as bar:
+            return self.transport.run(operations.sample(terms, settings, timeout, bar=bar))
 
     def submit(
         self,

@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from spinpool.model.errors import PoolError, ResultExpired, WaitTimeout
+from spinpool.model.progress import Progress, ProgressBar
 from spinpool.model.result import Result, SamplerInfo
 from spinpool.sdk.transport import Call, Operation
 from spinpool.wire.encoding import encode_request
@@ -45,17 +46,20 @@ class Ticket:
     def status(self) -> Operation[Status]:
         return (yield from self._look()).status
 
-    def result(self, timeout: float | None) -> Operation[Result]:
+    def result(self, timeout: float | None, bar: ProgressBar | None = None) -> Operation[Result]:
+        longest_wait = _FIRST_WAIT_SECONDS if bar and bar.is_shown else _LONG_WAIT_SECONDS
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         while True:
             left = max(deadline - time.monotonic(), 0)
-            reply = yield from self._look(wait=min(left, _LONG_WAIT_SECONDS), patience=left)
+            reply = yield from self._look(wait=min(left, longest_wait), patience=left)
             if reply.result is not None:
                 return reply.result
             if reply.error is not None:
                 raise PoolError.from_details(reply.error, self.id)
             if time.monotonic() >= deadline:
                 raise WaitTimeout(f"job {self.id} is still {reply.status}", job_id=self.id)
+            if bar and bar.is_due:
+                bar.draw(reply.progress or Progress(method=reply.status))
 
     def cancel(self, patience: float | None) -> Operation[bool]:
         reply = yield from self._call("DELETE", patience=math.inf if patience is None else patience)
@@ -88,6 +92,7 @@ def sample(
     settings: Mapping[str, Any],
     timeout: float | None,
     first_wait: float = _FIRST_WAIT_SECONDS,
+    bar: ProgressBar | None = None,
 ) -> Operation[Result]:
     started, limit = time.monotonic(), math.inf if timeout is None else max(timeout, 0)
     is_expensive = settings.get("sampler") == "qpu"  # so its result must outlast any outage that the call can
@@ -97,19 +102,23 @@ def sample(
     }
     if not is_expensive:
         with suppress(ResultExpired):  # it ended during a long outage, and is simply run again
-            return (yield from _sample_once(terms, settings, started + limit, first_wait))
-    return (yield from _sample_once(terms, settings, started + limit, first_wait))
+            return (yield from _sample_once(terms, settings, started + limit, first_wait, bar))
+    return (yield from _sample_once(terms, settings, started + limit, first_wait, bar))
 
 
 def _sample_once(
-    terms: dict[str, Any], settings: Mapping[str, Any], deadline: float, first_wait: float
+    terms: dict[str, Any],
+    settings: Mapping[str, Any],
+    deadline: float,
+    first_wait: float,
+    bar: ProgressBar | None,
 ) -> Operation[Result]:
     limit = max(deadline - time.monotonic(), 0)
     ticket = yield from submit(
         terms, settings, wait=min(limit, first_wait), patience=limit, deadline=deadline + _LATE_SECONDS
     )
     try:
-        return (yield from ticket.result(deadline - time.monotonic()))
+        return (yield from ticket.result(deadline - time.monotonic(), bar))
     except (WaitTimeout, KeyboardInterrupt, asyncio.CancelledError):
         with suppress(PoolError):
             yield from ticket.cancel(patience=0)

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from spinpool.model.errors import ProblemDetails
+from spinpool.model.progress import Progress
 from spinpool.model.result import Result
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
@@ -23,6 +24,7 @@ class JobInfo(BaseModel):
     expires_at: datetime | None = Field(default=None, description="When the result goes, or went.")
     attempts: int = Field(description="How many times a worker has started the job.")
     error: ProblemDetails | None = None
+    progress: Progress | None = Field(default=None, description="While it runs.")
 
 
 class JobReply(JobInfo):

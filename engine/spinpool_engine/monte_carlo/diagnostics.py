@@ -9,7 +9,6 @@ from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spinpool.model.arrays import Floats
 from spinpool_engine.kernels import mixing
@@ -48,11 +47,11 @@ def alarm_limits(chains: int, snapshots: int, statistics: int) -> tuple[float, f
     return _TOLERATED_CORRELATION * of_all, _TOLERATED_CORRELATION * of_one
 
 
-def assess(ensemble: Ensemble, snapshots: int) -> tuple[dict[str, Any], NDArray[np.bool_]]:
-    """The verdict, and which rows raised an alarm."""
+def assess(ensemble: Ensemble, snapshots: int) -> tuple[dict[str, Any], Floats]:
+    """The verdict, and each row's worst statistic over its limit. Above 1, it raises an alarm."""
     task, chains = ensemble.task, ensemble.effort.chains
     if not snapshots or chains < _FEWEST_CHAINS:
-        return dict(UNASSESSED), np.zeros(task.rows, bool)
+        return dict(UNASSESSED), np.zeros(task.rows)
     worst = np.zeros((task.rows, 4))
     mixing.measure_mixing(
         ensemble.chains.ups, ensemble.chains.energies, ensemble.row_starts, chains, snapshots, worst
@@ -60,7 +59,10 @@ def assess(ensemble: Ensemble, snapshots: int) -> tuple[dict[str, Any], NDArray[
     of_all, of_one = alarm_limits(
         chains, snapshots, task.rows * (ensemble.chains.ups.shape[1] + len(mixing.QUANTILES))
     )
-    alarms = (worst[:, mixing.SURPRISE_OF_ALL] > of_all) | (worst[:, mixing.SURPRISE_OF_ONE] > of_one)
+    excesses = np.maximum(
+        worst[:, mixing.SURPRISE_OF_ALL] / of_all, worst[:, mixing.SURPRISE_OF_ONE] / of_one
+    )
+    alarms = excesses > 1
 
     # Silence means little if slow chains could have passed, or if all of them were put in one place.
     slowest_passing = 2 * of_all / chains
@@ -75,4 +77,4 @@ def assess(ensemble: Ensemble, snapshots: int) -> tuple[dict[str, Any], NDArray[
         "ess": chains * snapshots / inflation,
         "unconverged_rows": int(alarms.sum()),
     }
-    return verdict, alarms
+    return verdict, excesses

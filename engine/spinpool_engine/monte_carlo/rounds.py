@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from spinpool.model.errors import NotConverged
+from spinpool.model.progress import Progress
 from spinpool_engine.monte_carlo.clusters import bonds_of, clusters_help
 from spinpool_engine.monte_carlo.diagnostics import UNASSESSED, assess
 from spinpool_engine.monte_carlo.effort import (
@@ -56,14 +57,15 @@ class MonteCarloRun(Run):
         self.ensemble: Ensemble | None = None
         self.search, self.may_be_assisted = Search(self.task), True
         self.verdict, self.is_complete = UNASSESSED, False
-        self.alarms = np.zeros(task.rows, bool)
+        self.alarms, self._excess = np.zeros(task.rows, bool), math.inf
 
     @abstractmethod
     def make_ensemble(self) -> Slices[Ensemble]: ...
 
     def run_round(self, ensemble: Ensemble) -> Slices[dict[str, Any]]:
         yield from ensemble.run(self.window)
-        verdict, self.alarms = assess(ensemble, self.window.snapshots)
+        verdict, excesses = assess(ensemble, self.window.snapshots)
+        self.alarms, self._excess = excesses > 1, float(excesses.max())
         return verdict
 
     def slices(self) -> Slices[None]:
@@ -144,6 +146,12 @@ class MonteCarloRun(Run):
             if not trial.verdict["converged"]:
                 verdict = trial.verdict
         self.verdict = verdict
+
+    def progress(self) -> Progress:
+        """Where chains are merely slow, their excess over the limits halves as the run doubles."""
+        sweeps, fixed = self.ensemble.sweeps if self.ensemble else 0, self.options.num_sweeps
+        share = sweeps / fixed if fixed else 1 / max(self._excess, 1)
+        return Progress(method=self.method.name, num_sweeps=sweeps, r_hat=self.verdict["r_hat"], share=share)
 
     def can_stop_early(self) -> bool:
         return self.ensemble is not None and self.ensemble.sweeps > 0

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, cast
 
 from spinpool.model.errors import NotConverged, TooLarge
+from spinpool.model.progress import Progress
 from spinpool_engine.options import MonteCarloOptions
 from spinpool_engine.run import Draws, Run
 from spinpool_engine.samplers import chain, exact, gibbs, tempering
@@ -49,6 +50,12 @@ class AutoRun(Run):
             yield from second.slices()
         except (NotConverged, TooLarge):
             first.advice = "It is too large for `tempering`. Name `gibbs` for a longer run"
+
+    def progress(self) -> Progress:
+        if not self._runs:
+            return Progress(method="analysing the graph")
+        sampler, run = self._runs[-1]
+        return run.progress().model_copy(update={"method": sampler.name})
 
     def can_stop_early(self) -> bool:
         return bool(self._runs) and self._runs[0][1].can_stop_early()

@@ -70,6 +70,7 @@ export function jobPage(id) {
       const about = facts({
         Id: el("code", {}, job.id),
         Status: badge(job.status),
+        Progress: job.progress && [job.progress.method, job.progress.num_sweeps && `${number(job.progress.num_sweeps)} sweeps`].filter(Boolean).join(", "),
         User: job.user,
         "Asked for": job.sampler,
         Submitted: moment(job.submitted_at),

@@ -30,6 +30,7 @@ local function describe(job, with_result)
     job.id, job.status, job.sampler, job.fingerprint, job.attempts, job.submitted, job.ended or '',
     job.expires or '', job.error or '', kept and get(key('result', job.id)) or '',
     job.user, job.label or '', job.context or '',
+    job.status == 'running' and redis.call('GET', key('progress', job.id)) or '',
   }
 end
 

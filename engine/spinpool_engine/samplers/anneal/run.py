@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from spinpool.model.arrays import Floats, Spins
+from spinpool.model.progress import Progress
 from spinpool_engine.energies import energies_of
 from spinpool_engine.monte_carlo.effort import Effort
 from spinpool_engine.monte_carlo.ensemble import VectorEnsemble, Window
@@ -47,6 +48,7 @@ class AnnealRun(Run):
         assert isinstance(task.plan.options, SweepOptions)
         self._options = task.plan.options
         self._best: Spins | None = None
+        self._ensemble: VectorEnsemble | None = None
         self._sweeps, self._is_complete = 0, False
 
     def _lengths(self) -> Iterator[int]:
@@ -70,7 +72,7 @@ class AnnealRun(Run):
         coldest = frozen.max()
         self.task = replace(self.task, beta=coldest).with_clipped_fields()
         # Only the last sweeps are that cold, and there rounding merely breaks ties.
-        ensemble = VectorEnsemble(self.task, Effort(self.task.reads), largest_sum=1e8)
+        self._ensemble = ensemble = VectorEnsemble(self.task, Effort(self.task.reads), largest_sum=1e8)
         if self._options.initial_states is not None:
             ensemble.start_from_given_states()
             yield from self._keep_best(ensemble.reads())
@@ -87,6 +89,11 @@ class AnnealRun(Run):
             yield from self._keep_best(ensemble.reads())
             self._sweeps = length
         self._is_complete = True
+
+    def progress(self) -> Progress:
+        sweeps, options = self._ensemble.sweeps if self._ensemble else 0, self._options
+        share = None if options.time_limit else sweeps / (options.num_sweeps or DEFAULT_SWEEPS)
+        return Progress(method="anneal", num_sweeps=sweeps, share=share)
 
     def can_stop_early(self) -> bool:
         return self._sweeps > 0

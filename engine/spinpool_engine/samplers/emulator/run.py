@@ -7,6 +7,7 @@ import numpy as np
 
 from spinpool.model.arrays import Floats, Indices
 from spinpool.model.limits import MAX_VARIABLES
+from spinpool.model.progress import Progress
 from spinpool_engine.kernels.warp import add_from_neighbours, misread, normals
 from spinpool_engine.run import Draws, Run
 from spinpool_engine.samplers.auto import AutoRun
@@ -85,6 +86,9 @@ class EmulatorRun(Run):
 
     def slices(self) -> Slices[None]:
         return self._inner.slices()
+
+    def progress(self) -> Progress:
+        return self._inner.progress()
 
     def can_stop_early(self) -> bool:
         return self._inner.can_stop_early()

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from spinpool.model.caching import cached_property
+from spinpool.model.progress import Progress
 from spinpool_engine import threads
 from spinpool_engine.analysis.chimera import Chimera
 from spinpool_engine.analysis.exact_cost import ExactMethod, find_method
@@ -74,7 +75,10 @@ class _Solver:
 class ExactRun(Run):
     def __init__(self, task: Task) -> None:
         super().__init__(task.with_clipped_fields())
-        self._bits, self._log_z = np.empty((task.rows, task.reads, task.size), np.int8), np.empty(task.rows)
+        self._bits, self._log_z = (
+            np.empty((task.rows, task.reads, task.size), np.int8),
+            np.full(task.rows, np.nan),
+        )
         asked = task.rows * task.wants_moments
         self._moments = np.empty((asked, task.size)), np.empty((asked, len(task.graph.edges)))
 
@@ -97,6 +101,9 @@ class ExactRun(Run):
         ]
         pieces = self._pieces(method.entries_per_row or 1)
         yield from threads.in_batches(lambda thread, piece: solvers[thread].solve(*piece), pieces, count)
+
+    def progress(self) -> Progress:
+        return Progress(method="exact", share=float(np.isfinite(self._log_z).mean()))
 
     def draws(self) -> Draws:
         return Draws(self._bits, self._log_z, moments=self._moments if self.task.wants_moments else None)

@@ -1,0 +1,68 @@
+"""Signs of life from a running job, and the line that shows them to someone who is waiting."""
+
+import os
+import shutil
+import sys
+import threading
+import time
+from typing import Self
+
+from pydantic import BaseModel, Field
+
+_QUIET_SECONDS = 2.0
+_REDRAW_SECONDS, _BAR_LENGTH = 0.25, 20
+
+
+class Progress(BaseModel):
+    method: str = Field(description="The sampler at work, or what comes before or after it.")
+    num_sweeps: int | None = Field(default=None, description="Of each chain so far.")
+    r_hat: float | None = Field(default=None, description="At the last check.")
+    share: float | None = Field(
+        default=None, description="How much is done, from 0 to 1. On the way to converging it is a guess."
+    )
+
+    def __str__(self) -> str:
+        sweeps = f", {self.num_sweeps:,} sweeps" if self.num_sweeps else ""
+        return self.method + sweeps + (f", R-hat {self.r_hat:.3g}" if self.r_hat else "")
+
+
+def _has_audience() -> bool:
+    """Not where another display has taken standard error over, or where threads would share the line."""
+    if threading.current_thread() is not threading.main_thread():
+        return False
+    is_terminal = sys.stderr is sys.__stderr__ and os.isatty(2)
+    return sys.stderr is not None and (is_terminal or "ipykernel" in type(sys.stderr).__module__)
+
+
+class ProgressBar:
+    """A line of standard error, in a terminal or a notebook. It waits two seconds, and is wiped after."""
+
+    def __init__(self) -> None:
+        self._started, self._length = time.monotonic(), 0
+        self._due = self._started + _QUIET_SECONDS
+        self.is_shown = _has_audience()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._length:
+            self._write("")
+
+    @property
+    def is_due(self) -> bool:
+        return self.is_shown and time.monotonic() >= self._due
+
+    def draw(self, progress: Progress) -> None:
+        now, filled = time.monotonic(), round((progress.share or 0) * _BAR_LENGTH)
+        bar = "" if progress.share is None else f"[{'#' * filled:-<{_BAR_LENGTH}}] "
+        self._due = now + _REDRAW_SECONDS
+        self._write(
+            f"spinpool: {bar}{now - self._started:.0f} s, {progress}"[
+                : shutil.get_terminal_size().columns - 1
+            ]
+        )
+
+    def _write(self, line: str) -> None:
+        print(f"\r{line.ljust(self._length)}", end="" if line else "\r", file=sys.stderr, flush=True)
+        self._length = len(line)
