@@ -168,7 +168,7 @@ JSON = b"Content-Type: application/json\r\n"
         (b"HTTP/1.1 200 OK\r\n" + JSON + b"Transfer-Encoding: chunked\r\n\r\n2\r\n[]\r\n", "closed before"),
         (b"HTTP/1.1 200 OK\r\n" + JSON, "closed before"),
         (b"", "closed before"),
-        (b"-ERR unknown command\r\n", "not HTTP"),
+        (b"-ERR unknown command\r\n", "Expected HTTP"),
         (b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 0\r\n\r\n", "502 Bad Gateway"),
     ],
 )

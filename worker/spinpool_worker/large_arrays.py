@@ -13,7 +13,7 @@ import msgpack
 import numpy as np
 from pydantic import BaseModel
 
-from spinpool.wire.packing import _DTYPES, _FLOAT64, pack, unpack
+from spinpool.wire.packing import DTYPES, FLOAT64, pack, unpack
 from spinpool_store.pieces import PIECE_BYTES, Buffer, pieces_of
 
 _MAPS = {*range(0x80, 0x90), 0xDE, 0xDF}
@@ -43,10 +43,10 @@ def _unpack_first(data: memoryview) -> tuple[Any, memoryview]:
     if data[0] == _LONG_EXTENSION:
         _, length, code = _EXTENSION_HEAD.unpack_from(data)
         end = _EXTENSION_HEAD.size + length
-        if code in _DTYPES:
+        if code in DTYPES:
             array = data[_EXTENSION_HEAD.size : end]
             shape = struct.unpack_from(f"<{array[0]}I", array, 1)
-            return np.frombuffer(array[1 + 4 * len(shape) :], _DTYPES[code]).reshape(shape).copy(), data[end:]
+            return np.frombuffer(array[1 + 4 * len(shape) :], DTYPES[code]).reshape(shape).copy(), data[end:]
     else:
         _, end = _read_with(msgpack.Unpacker.skip, data)
     return unpack(bytes(data[:end])), data[end:]
@@ -74,7 +74,7 @@ def pack_result(result: BaseModel) -> Buffer:
             packed += pack(value)
             continue
         axes = struct.pack(f"<B{value.ndim}I", value.ndim, *value.shape)
-        packed += _EXTENSION_HEAD.pack(_LONG_EXTENSION, len(axes) + value.nbytes, _FLOAT64) + axes
-        for piece in pieces_of(np.ascontiguousarray(value, _DTYPES[_FLOAT64]).data.cast("B")):
+        packed += _EXTENSION_HEAD.pack(_LONG_EXTENSION, len(axes) + value.nbytes, FLOAT64) + axes
+        for piece in pieces_of(np.ascontiguousarray(value, DTYPES[FLOAT64]).data.cast("B")):
             packed += piece
     return packed

@@ -9,14 +9,15 @@ from collections import deque
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import closing, suppress
 from itertools import chain
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
+import httptools
 import httpx
 
 _CONNECT_SECONDS = 5.0
 _IDLE_SECONDS = 5.0  # past this, something on the way may have dropped a connection without a word
 _PIECE_BYTES = 2**20
-_LONGEST_LINE = 2**16
+_READ_BYTES = 2**16
 
 
 class Request(NamedTuple):
@@ -55,47 +56,37 @@ def _is_usable(link: socket.socket) -> bool:
     return False
 
 
-def _read_line(stream: BinaryIO) -> str:
-    if not (line := stream.readline(_LONGEST_LINE)).endswith(b"\n"):
-        raise ValueError("the connection closed before the reply's end")
-    return line.decode("latin-1").strip()
+class _ReplyReader:
+    """httptools calls its `on_` methods."""
 
+    def __init__(self) -> None:
+        self._parser = httptools.HttpResponseParser(self)
+        self._status, self._is_complete, self.keeps_alive = 0, False, False
+        self._headers: dict[str, str] = {}
+        self._chunks: list[bytes] = []
 
-def _read_exactly(stream: BinaryIO, size: int) -> bytes:
-    if len(data := stream.read(size)) != size:
-        raise ValueError("the connection closed before the reply's end")
-    return data
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self._headers[name.decode("latin-1").lower()] = value.decode("latin-1")
 
+    def on_headers_complete(self) -> None:
+        self._status, self.keeps_alive = self._parser.get_status_code(), self._parser.should_keep_alive()
 
-def _read_headers(stream: BinaryIO) -> dict[str, str]:
-    fields = (line.partition(":") for line in iter(lambda: _read_line(stream), ""))
-    return {name.lower(): value.strip() for name, _, value in fields}
+    def on_body(self, chunk: bytes) -> None:
+        self._chunks.append(chunk)
 
+    def on_message_complete(self) -> None:
+        self._is_complete = self._status >= 200  # the others only say that a reply will follow
 
-def _read_head(stream: BinaryIO) -> tuple[int, dict[str, str]]:
-    status = 100
-    while status < 200:  # these only say that a reply will follow
-        if not (line := _read_line(stream)).startswith("HTTP/1."):
-            raise ValueError(f"the reply is not HTTP: {line!r:.60}")
-        status, headers = int(line[9:12]), _read_headers(stream)
-    return status, {"connection": "close"} | headers if line.startswith("HTTP/1.0") else headers
-
-
-def _read_body(stream: BinaryIO, status: int, headers: Mapping[str, str]) -> bytes:
-    if status in (204, 304):
-        return b""
-    if headers.get("transfer-encoding", "").lower() == "chunked":
-        chunks = []
-        while size := int(_read_line(stream).partition(";")[0], 16):
-            chunks.append(_read_exactly(stream, size))
-            _read_line(stream)
-        _read_headers(stream)
-        return b"".join(chunks)
-    return (
-        _read_exactly(stream, int(headers["content-length"]))
-        if "content-length" in headers
-        else stream.read()
-    )
+    def read(self, link: socket.socket, request: Request) -> Reply:
+        while not self._is_complete:
+            link.settimeout(request.timeout if self._status >= 200 else request.seconds_left())
+            if data := link.recv(_READ_BYTES):
+                self._parser.feed_data(data)
+            elif self._status < 200 or self._headers.keys() & {"content-length", "transfer-encoding"}:
+                raise ConnectionError("the connection closed before the reply's end")
+            else:
+                break  # a reply with no stated length ends with its connection
+        return Reply(self._status, self._headers, b"".join(self._chunks))
 
 
 class DirectConnections:
@@ -141,14 +132,10 @@ class DirectConnections:
         try:
             with suppress(ConnectionError, ssl.SSLEOFError):  # a refusal may come before the body's end
                 self._write(link, request)
-            link.settimeout(request.seconds_left())
-            with link.makefile("rb") as stream:
-                status, headers = _read_head(stream)
-                link.settimeout(request.timeout)
-                reply = Reply(status, headers, _read_body(stream, status, headers))
-            is_reusable = headers.get("connection", "").lower() != "close"
+            reader = _ReplyReader()
+            reply, is_reusable = reader.read(link, request), reader.keeps_alive
             return reply
-        except (OSError, ValueError) as error:
+        except (OSError, httptools.HttpParserError) as error:
             raise httpx.NetworkError(str(error) or type(error).__name__) from error
         finally:
             if is_reusable:

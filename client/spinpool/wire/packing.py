@@ -17,8 +17,8 @@ from spinpool.model.limits import MAX_BITS
 
 MSGPACK = "application/msgpack"
 
-_FLOAT64, _INT64, _BINARY_BITS, _SPIN_BITS, _FLOAT32, _INT32 = 1, 2, 3, 4, 5, 6
-_DTYPES = {_FLOAT64: "<f8", _INT64: "<i8", _FLOAT32: "<f4", _INT32: "<i4"}
+FLOAT64, _INT64, _BINARY_BITS, _SPIN_BITS, _FLOAT32, _INT32 = 1, 2, 3, 4, 5, 6
+DTYPES = {FLOAT64: "<f8", _INT64: "<i8", _FLOAT32: "<f4", _INT32: "<i4"}
 
 
 def _pack_array(array: np.ndarray) -> msgpack.ExtType:
@@ -30,9 +30,9 @@ def _pack_array(array: np.ndarray) -> msgpack.ExtType:
             return msgpack.ExtType(code, header + np.packbits(array > 0).tobytes())
     if array.dtype.kind not in "biuf":
         raise TypeError(f"cannot send an array of {array.dtype}")
-    fitting = (code for code in (_INT32, _INT64, _FLOAT32) if np.can_cast(array.dtype, _DTYPES[code]))
-    code = next(fitting, _FLOAT64)
-    return msgpack.ExtType(code, b"".join([header, np.ascontiguousarray(array, _DTYPES[code]).data]))
+    fitting = (code for code in (_INT32, _INT64, _FLOAT32) if np.can_cast(array.dtype, DTYPES[code]))
+    code = next(fitting, FLOAT64)
+    return msgpack.ExtType(code, b"".join([header, np.ascontiguousarray(array, DTYPES[code]).data]))
 
 
 def _pack_other(value: Any) -> Any:
@@ -66,8 +66,8 @@ def unpack(data: bytes | bytearray, *, most_bits: int = MAX_BITS, most_entries: 
         nonlocal bits_left
         shape = struct.unpack_from(f"<{ext[0]}I", ext, 1)
         entries = memoryview(ext)[1 + 4 * len(shape) :]
-        if code in _DTYPES:
-            return np.frombuffer(entries, _DTYPES[code]).reshape(shape).copy()  # aligned and writable
+        if code in DTYPES:
+            return np.frombuffer(entries, DTYPES[code]).reshape(shape).copy()  # aligned and writable
         size = math.prod(shape)
         bits_left -= size
         if bits_left < 0:
