@@ -5,6 +5,8 @@ from contextlib import ExitStack
 
 # Tests run side by side, so each keeps to one thread. numpy reads these on import.
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+# glibc then keeps freed memory, so the processes that run tests spend less time on page faults.
+os.environ["MALLOC_TOP_PAD_"] = os.environ["MALLOC_MMAP_THRESHOLD_"] = str(2**25)
 # Or every process that a test starts would compile its imports anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False

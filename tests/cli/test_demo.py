@@ -10,6 +10,12 @@ from tests.support.pools import run_command
 from tests.support.seeded import engine
 
 
+def test_a_short_demo_learns(tmp_path):
+    ran = run_command("demo", "--steps=60", "--out", tmp_path, "--json", check=True)
+    assert json.loads(ran.stdout)["test_error"] < 0.07
+
+
+@pytest.mark.slow
 def test_the_demo_beats_its_baselines_and_saves_the_machine_that_did(tmp_path):
     ran = run_command("demo", "--out", tmp_path, "--json", check=True)
     report = json.loads(ran.stdout)

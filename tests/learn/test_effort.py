@@ -14,7 +14,7 @@ DATA = np.random.default_rng(0).integers(2, size=(40, 12))
 TORUS = graphs.torus(6)
 DEVICES = [
     {"sampler": "gibbs"},
-    {"sampler": "tempering"},
+    pytest.param({"sampler": "tempering"}, marks=pytest.mark.slow),
     {"sampler": "emulator", "options": {"engine": "gibbs", "warp": 0}},
 ]
 

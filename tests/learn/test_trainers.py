@@ -27,7 +27,7 @@ def rough_start():
     ("recipe", "denoise", "blackout"),
     [
         ({}, 0.056, 0.066),
-        ({"separate_decoder": True}, 0.047, 0.052),
+        pytest.param({"separate_decoder": True}, 0.047, 0.052, marks=pytest.mark.slow),
         pytest.param({"hidden": "chimera", "sampler": "gibbs"}, 0.056, 0.066, marks=pytest.mark.slow),
     ],
     ids=["tied", "decoder", "chimera"],
@@ -37,11 +37,13 @@ def test_field_spsa_reaches_its_figures(recipe, denoise, blackout):
         assert digits_error(train(engine, TRAIN, task=task, **recipe).model, task) <= limit
 
 
+@pytest.mark.slow
 def test_cd_reaches_its_figures():
     assert digits_error(by_cd()) <= 0.072
     assert 0.097 < digits_error(by_cd(), "blackout") <= 0.107
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["spsa", "bbvi"])
 def test_a_pure_black_box_method_improves_on_cd(method):
     run = train(engine, TRAIN, method=method, task="blackout", start=by_cd())
@@ -53,6 +55,7 @@ def test_field_spsa_learns_nothing_from_a_sampler_that_ignores_its_input():
     assert digits_error(train(deaf, TRAIN, steps=200).model, pool=deaf) > 0.12
 
 
+@pytest.mark.slow
 def test_training_through_a_warp_wins_back_most_of_its_cost():
     device = with_settings(engine, sampler="emulator")
     ideal, through = (train(pool, TRAIN, separate_decoder=True).model for pool in (engine, device))

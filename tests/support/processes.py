@@ -4,6 +4,7 @@ They are real processes, with their own pid, streams, signals and exit. Where th
 pytest, or off Linux), they are new interpreters. A test of what gets imported must use `subprocess`.
 """
 
+import atexit
 import gc
 import importlib
 import json
@@ -15,6 +16,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -22,6 +24,7 @@ ROOT = Path(__file__).parents[2]
 _ADDRESS = "TESTS_FORK_SERVER"
 _PRELOADED = [
     "dwave.system",
+    "matplotlib.backends.backend_agg",
     "matplotlib.figure",
     "spinpool.cli.main",
     "spinpool.learn",
@@ -161,6 +164,21 @@ def _report_on(child, link):
     os._exit(0)
 
 
+def _run_and_leave(module):
+    """Exits as Python does, but frees no objects, which would copy every page that they are on."""
+    code = 0
+    try:
+        runpy.run_module(module, run_name="__main__", alter_sys=True)
+    except SystemExit as end:
+        code = end.code or 0
+    if not isinstance(code, int):
+        print(code, file=sys.stderr)
+        code = 1
+    threading._shutdown(), atexit._run_exitfuncs()
+    sys.stdout.flush(), sys.stderr.flush()
+    os._exit(code)
+
+
 def _serve(listener):
     link = _accept_in_a_child(listener)
     order, streams, *_ = socket.recv_fds(link, _LONGEST_MESSAGE, 3)
@@ -179,7 +197,7 @@ def _serve(listener):
     sys.argv, sys.path[0] = [kind, *words], cwd
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if kind == "-m":
-        runpy.run_module(target, run_name="__main__", alter_sys=True)
+        _run_and_leave(target)
     else:
         sys.modules["__main__"] = main = type(sys)("__main__")
         exec(target, vars(main))

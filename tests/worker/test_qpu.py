@@ -52,7 +52,7 @@ def test_marginals_come_back_right_through_embedding_packing_and_scaling(qpu, ed
             assert is_measurably_wrong(samples, problem, truth) == (beta != 0.7)
 
 
-@on_both
+@pytest.mark.parametrize("qpu", ["zephyr", pytest.param("pegasus", marks=pytest.mark.slow)], indirect=True)
 def test_a_graph_that_needs_chains_keeps_its_law_and_its_reads_are_split(qpu):
     problem, before = spin_glass(complete(6)) | {"vartype": "BINARY"}, qpu_seconds(qpu)
     result = qpu.sample(**problem, beta=2.0, num_reads=20_000, options={"annealing_time": 100})
