@@ -3,6 +3,7 @@ import argparse
 from benchmarks.common import processor
 from benchmarks.samplers import (
     accuracy,
+    critical,
     easy_problems,
     emulator,
     exact,
@@ -15,7 +16,7 @@ from benchmarks.samplers import (
 
 PARTS = {
     part.__name__.rpartition(".")[2]: part
-    for part in (speed, exact, time_to_error, accuracy, easy_problems, scaling, heavy, emulator)
+    for part in (speed, exact, time_to_error, critical, accuracy, easy_problems, scaling, heavy, emulator)
 }
 
 parser = argparse.ArgumentParser(description="Prints the tables of docs/benchmarks.md.")
