@@ -1,12 +1,14 @@
-"""What a caller sees while numba compiles in their process: a notice, and a Ctrl-C that works."""
+"""For when numba compiles in the caller's process: a notice, and a Ctrl-C and a fork that work."""
 
 import logging
+import os
 import signal
 import threading
 from functools import cache
 from typing import Any
 
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock as lock
 
 
 class _Notice(event.Listener):
@@ -62,3 +64,5 @@ def watch_compiling() -> None:
     interrupt = _DeferredInterrupt()
     for kind in ("numba:compiler_lock", "numba:run_pass"):
         event.register(kind, interrupt)
+    if hasattr(os, "register_at_fork"):  # or a child could inherit the lock from a thread that it lacks
+        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)

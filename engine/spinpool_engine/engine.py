@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from spinpool.model.arguments import request_fields
+from spinpool.model.arguments import request_fields, seconds_allowed
 from spinpool.model.errors import InvalidRequest, WaitTimeout
 from spinpool.model.progress import ProgressBar
 from spinpool.model.result import Result, SamplerInfo
@@ -45,7 +45,7 @@ class Engine(Sampling):
         return {name: spec.describe(1) for name, spec in SAMPLERS.items() if spec.worker_class == CPU}
 
     def _sample(self, terms: dict[str, Any], settings: Mapping[str, Any], timeout: float | None) -> Result:
-        started = time.monotonic()
+        started, limit = time.monotonic(), seconds_allowed(timeout)
         watch_compiling()
         monitor, threads = Monitor(), int(self.threads or usable_cores())
         slices = punctually(work(request_fields(terms, settings), threads, monitor=monitor))
@@ -53,8 +53,8 @@ class Engine(Sampling):
             with ProgressBar() as bar:
                 while True:
                     next(slices)
-                    if timeout is not None and time.monotonic() - started > timeout:
-                        raise WaitTimeout(f"the job did not end within {timeout:g} seconds, and was stopped")
+                    if time.monotonic() - started > limit:
+                        raise WaitTimeout(f"the job did not end within {limit:g} seconds, and was stopped")
                     if bar.is_due:
                         bar.draw(monitor.read())
         except StopIteration as end:

@@ -39,11 +39,16 @@ class Journal(Protocol):
 
 @dataclass
 class Timer:
-    left: float  # seconds of the job's time limit
+    limit: float
+    used: float = 0.0
+
+    @property
+    def share(self) -> float:
+        return min(self.used / self.limit, 1.0)
 
     @property
     def is_up(self) -> bool:
-        return self.left <= 0
+        return self.used >= self.limit
 
 
 @dataclass(frozen=True)

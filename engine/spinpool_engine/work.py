@@ -41,7 +41,9 @@ def work(
         yield LONG_STEPS
     plan = make_plan(JobRequest.parse(fields))
     if plan.sampler.worker_class != CPU and journal is None:
-        raise NoWorker(f"`{plan.sampler.name}` needs a pool that has the device; an engine has none")
+        raise NoWorker(
+            f"`{plan.sampler.name}` needs a pool that has the device; an engine has none", field="sampler"
+        )
     if _is_large(plan):
         yield LONG_STEPS
     started = clock()
@@ -50,7 +52,7 @@ def work(
     monitor = monitor or Monitor()
     monitor.read = run.progress
     for signal in run.slices():
-        task.timer.left -= clock() - started
+        task.timer.used += clock() - started
         if task.timer.is_up and run.can_stop_early():
             break
         yield signal

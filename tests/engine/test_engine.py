@@ -66,6 +66,32 @@ def test_a_timeout_stops_it(edges):
         Engine().sample(**spin_glass(edges), num_reads=1, timeout=0.05, **ENDLESS)
 
 
+@pytest.mark.parametrize("timeout", ["1", np.nan])
+def test_a_bad_timeout_is_refused(pool, timeout):
+    for sampler in (Engine(), pool):
+        with pytest.raises(spinpool.InvalidRequest, match="timeout"):
+            sampler.sample(**PATH, timeout=timeout)
+
+
+def test_a_fork_waits_for_a_thread_that_is_compiling():
+    program = """
+import os, threading, spinpool
+from numba.core.compiler_lock import global_compiler_lock as lock
+spinpool.Engine().sample([0.0])
+held, forking = threading.Event(), threading.Event()
+def compile():
+    with lock:
+        held.set(), forking.wait()
+threading.Thread(target=compile).start()
+held.wait()
+os.register_at_fork(before=forking.set)
+if not os.fork():
+    os._exit(0 if lock._lock.acquire(blocking=False) else 1)
+print(os.wait()[1])
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "0\n"
+
+
 def test_it_loads_no_service_and_goes_on_after_ctrl_c():
     program = f"""
 import signal, sys, spinpool

@@ -137,6 +137,7 @@ def test_a_pool_and_a_file_keep_them(pool, rest, tmp_path):
     for name in ("beta", "marginals", "correlations_error", "moments", "moments_error"):
         np.testing.assert_equal(getattr(kept, name), getattr(here, name))
         np.testing.assert_equal(as_json[name], getattr(here, name))
+    assert kept.samples.dtype == np.int8
     assert (job.summary().result.beta, as_json["samples"]) == ([0.5, 1.0], [[], []])
 
 
@@ -147,7 +148,7 @@ def test_a_pool_and_a_file_keep_them(pool, rest, tmp_path):
         ({"beta": 50, "options": {"num_sweeps": 64}}, "did NOT converge"),
         (
             {"beta": [1, 2], "options": {"num_sweeps": 1}},
-            "for each of 2 rows, from `gibbs`. The run was too short",
+            "for each of 2 rows, from `gibbs`. There is too little",
         ),
         ({"sampler": "anneal"}, "follow no stated law"),
     ],

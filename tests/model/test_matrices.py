@@ -2,6 +2,7 @@
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -100,6 +101,19 @@ def test_a_graphs_nodes_are_numbers_if_they_can_be_and_else_keep_their_order(nam
         ({"J": sparse.eye_array(2)}, "J", r"shape \(3, 3\)"),
         ({"J": np.full((3, 3), np.nan)}, "J[0][0]", "finite"),
         ({"J": sparse.eye_array(3) * 1j}, "J", "real"),
+        ({"J": sparse.coo_array(([np.nan], ([2], [1])), (3, 3))}, "J[2][1]", "finite"),
+        ({"J": pd.DataFrame(np.eye(3), list("abc"), list("bac"))}, "J", "its rows"),
+        (
+            {"h": pd.Series(0, list("cab")), "J": pd.DataFrame(np.eye(3), list("abc"), list("abc"))},
+            "J",
+            "of h",
+        ),
+        (
+            {"h": pd.Series(0, list("abz")), "edges": nx.path_graph("abc"), "J": [1, 1]},
+            "h",
+            "unlike the graph",
+        ),
+        ({"edges": np.eye(3)}, "edges", "`J=`"),
         ({"edges": sparse.eye_array(3)}, "edges", "`J=`"),
         ({"edges": [[0, 1]], "J": sparse.eye_array(3)}, "J", "no edges"),
         ({"edges": nx.path_graph(3)}, "edges", "no `weight`"),
@@ -111,6 +125,21 @@ def test_a_bad_matrix_or_graph_is_refused_by_name(terms, field, cause):
     with pytest.raises(InvalidRequest, match=cause) as refusal:
         sample(**{"h": [0, 0, 0]} | terms)
     assert refusal.value.field == f"problem.{field}"
+
+
+@pytest.mark.parametrize("nodes", [["b", "c", "a"], [1, 2, 3]])
+def test_pandas_labels_and_clamps_name_a_graphs_nodes(nodes):
+    graph, h = nx.empty_graph(nodes), pd.Series([-30, 30, 0], [nodes[2], nodes[0], nodes[1]])
+    result = sample(h, graph, options={"clamp": {nodes[1]: -1}})
+    assert (result.samples == [-1, -1, 1]).all()
+    assert np.array_equal(sample(h, graph, **result.settings).samples, result.samples)
+    with pytest.raises(InvalidRequest, match="no node"):
+        sample(h, graph, options={"clamp": {0: 1}})
+
+
+def test_repeats_in_a_sparse_matrix_add_up_as_scipy_adds_them():
+    Q = sparse.coo_array(([True, True], ([0, 0], [1, 1])), shape=(2, 2))
+    assert sample([0, 0], J=Q).log_z == sample([0, 0], J=Q.toarray()).log_z and Q.nnz == 2
 
 
 def test_a_dense_matrix_past_the_limit_is_refused(monkeypatch):

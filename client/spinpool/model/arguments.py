@@ -1,13 +1,15 @@
 """From a caller's arguments to a request's fields. The request checks the values; this only reads them."""
 
+import math
 from collections.abc import Mapping
 from enum import Enum
+from numbers import Real
 from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spinpool.model.array_like import as_numbers, refuse_renumbering
+from spinpool.model.array_like import as_numbers, refuse_misalignment, refuse_renumbering
 from spinpool.model.arrays import edges_from
 from spinpool.model.graph_like import graph_terms, is_graph, is_sparse_matrix, sparse_terms
 from spinpool.model.problem import Problem
@@ -34,8 +36,9 @@ def problem_terms(h: Any, edges: Any, J: Any, vartype: str, offset: ArrayLike) -
     vartype = vartype.name if isinstance(vartype, Enum) else vartype
     if is_graph(J) and _is_absent(edges):
         edges, J = J, None
+    numbers = None
     if is_graph(edges):
-        h, edges, J = graph_terms(h, edges, None if _is_absent(J) else J)
+        h, edges, J, numbers = graph_terms(h, edges, None if _is_absent(J) else J)
     refuse_renumbering(h, "problem.h")
     arrays = {
         name: as_numbers(value, f"problem.{name}")
@@ -50,9 +53,10 @@ def problem_terms(h: Any, edges: Any, J: Any, vartype: str, offset: ArrayLike) -
         arrays["h"], arrays["offset"] = uncoupled.with_diagonal(diagonal)
     else:
         refuse_renumbering(J, "problem.J")
+        refuse_misalignment(h, J)
     if J is not None:
         arrays["J"] = as_numbers(J, "problem.J")
-    return {"problem": {"vartype": vartype, **arrays}}
+    return {"problem": {"vartype": vartype, **arrays}} | ({"node_numbers": numbers} if numbers else {})
 
 
 def model_terms(
@@ -76,6 +80,7 @@ def _plain(value: Any, field: str) -> Any:
         return {str(key): _plain(entry, f"{field}.{key}") for key, entry in value.items()}
     if type(value) in (int, float, str, bool):
         return value
+    value = list(value) if isinstance(value, range) else value
     entries = value if isinstance(value, list | tuple) else [value]
     if not any(hasattr(entry, "__array__") and not isinstance(entry, np.generic) for entry in entries):
         return _as_decoded(value)
@@ -84,5 +89,27 @@ def _plain(value: Any, field: str) -> Any:
     return as_numbers(value, field)
 
 
+def _clamping_nodes(options: Any, numbers: dict[Any, int]) -> Any:
+    """With a graph, `clamp` names nodes."""
+    if not (isinstance(options, Mapping) and isinstance(clamp := options.get("clamp"), Mapping)):
+        return options
+    if (
+        clamp.keys() <= {str(place) for place in numbers.values()} - numbers.keys()
+    ):  # as in a result's settings
+        return options
+    for node in clamp.keys() - numbers.keys():
+        raise InvalidRequest(f"names {node!r:.40}, which is no node of the graph", field="options.clamp")
+    return {**options, "clamp": {numbers[node]: value for node, value in clamp.items()}}
+
+
 def request_fields(terms: dict[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    terms = dict(terms)
+    if (numbers := terms.pop("node_numbers", None)) and "options" in settings:
+        settings = {**settings, "options": _clamping_nodes(settings["options"], numbers)}
     return {name: _plain(value, name) for name, value in settings.items()} | terms
+
+
+def seconds_allowed(timeout: float | None) -> float:
+    if timeout is not None and not (isinstance(timeout, Real) and not math.isnan(timeout)):
+        raise InvalidRequest(f"must be a number of seconds, not {timeout!r:.40}", field="timeout")
+    return math.inf if timeout is None else max(timeout, 0)

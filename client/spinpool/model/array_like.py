@@ -48,7 +48,7 @@ def _advice(part: Any) -> str | None:
     if isinstance(part, str | bytes | bytearray):
         return "convert the text to numbers"
     if hasattr(part, "toarray"):
-        return "give its `.toarray()`, or if it holds couplings, give it as `J=` with no edges"
+        return "give its `.toarray()`; only `J=`, with no edges, may be sparse"
     if hasattr(part, "__array__") or isinstance(part, Sequence) or _is_view(part):
         return None
     if hasattr(part, "edges"):
@@ -81,6 +81,22 @@ def as_numbers(value: Any, field: str = "") -> np.ndarray:
     if value.dtype.kind not in "biuf":
         raise InvalidRequest(f"must hold real numbers only, not {value.dtype.name} values", field=field)
     return value
+
+
+def labels_of(value: Any) -> list[Any] | None:
+    """Along the last axis of a pandas object."""
+    return list(value.axes[-1]) if hasattr(value, "axes") else None
+
+
+def refuse_misalignment(h: Any, matrix: Any) -> None:
+    """Variables go by place, so a pandas matrix's rows, its columns and `h` must name them in one order."""
+    if len(getattr(matrix, "axes", ())) != 2:
+        return
+    rows, columns = map(list, matrix.axes)
+    for name, labels in {"its rows": rows, "h": labels_of(h) or columns}.items():
+        if labels != columns and list(range(len(labels))) not in (labels, columns):
+            cause = f"has columns {columns[:4]}..., but the labels of {name} are {labels[:4]}...; reindex them alike"
+            raise InvalidRequest(cause, field="problem.J")
 
 
 def refuse_renumbering(value: Any, field: str) -> None:

@@ -96,6 +96,9 @@ def edges_from(value: Any, field: str) -> Indices:
         raise InvalidRequest(
             "must be [i, j] pairs, not booleans; give a matrix as `J=`, with no edges", field=field
         )
+    if pairs.ndim == 2 and pairs.shape[0] == pairs.shape[1] != 2 and pairs.size:
+        cause = f"must be [i, j] pairs, but has shape {pairs.shape}; give a matrix as `J=`, with no edges"
+        raise InvalidRequest(cause, field=field)
     try:
         return as_edges(pairs)
     except InvalidRequest as error:

@@ -38,7 +38,7 @@ _MEANINGS = {
 _CONVERGENCE = {
     True: "The chains converged.",
     False: "The chains did NOT converge, so do not take them for Boltzmann samples.",
-    None: "The run was too short, or had too few chains, to tell whether it converged.",
+    None: "There is too little evidence to tell whether the chains converged.",
 }
 
 
@@ -83,10 +83,10 @@ class Result(BaseModel):
 
     def __str__(self) -> str:
         *batch, reads = self.energies.shape
-        drawn = f"{reads if self.counts is None else self.counts.sum(axis=-1).max():,} reads"
+        reads = reads if self.counts is None else self.counts.sum(axis=-1).max()
         rows = f" for each of {math.prod(batch):,} rows" if batch else ""
         return (
-            f"{drawn} of {self.samples.shape[-1]:,} variables{rows}, from `{self.sampler}`. "
+            f"{reads:,} read{'s' * int(reads != 1)} of {self.samples.shape[-1]:,} variables{rows}, from `{self.sampler}`. "
             f"{verdict(self.guarantee, self.diagnostics)} The lowest energy is {self.energies.min():.8g}."
         )
 

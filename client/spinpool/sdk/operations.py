@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from spinpool.model.arguments import seconds_allowed
 from spinpool.model.errors import PoolError, ResultExpired, WaitTimeout
 from spinpool.model.progress import Progress, ProgressBar
 from spinpool.model.result import Result, SamplerInfo
@@ -48,7 +49,7 @@ class Ticket:
 
     def result(self, timeout: float | None, bar: ProgressBar | None = None) -> Operation[Result]:
         longest_wait = _FIRST_WAIT_SECONDS if bar and bar.is_shown else _LONG_WAIT_SECONDS
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        deadline = time.monotonic() + seconds_allowed(timeout)
         while True:
             left = max(deadline - time.monotonic(), 0)
             reply = yield from self._look(wait=min(left, longest_wait), patience=left)
@@ -94,7 +95,7 @@ def sample(
     first_wait: float = _FIRST_WAIT_SECONDS,
     bar: ProgressBar | None = None,
 ) -> Operation[Result]:
-    started, limit = time.monotonic(), math.inf if timeout is None else max(timeout, 0)
+    started, limit = time.monotonic(), seconds_allowed(timeout)
     is_expensive = settings.get("sampler") == "qpu"  # so its result must outlast any outage that the call can
     settings = {
         "keep_seconds": _EXPENSIVE_KEEP_SECONDS if is_expensive else _BLOCKING_KEEP_SECONDS,

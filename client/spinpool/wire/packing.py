@@ -23,8 +23,8 @@ DTYPES = {FLOAT64: "<f8", _INT64: "<i8", _FLOAT32: "<f4", _INT32: "<i4"}
 
 def _pack_array(array: np.ndarray) -> msgpack.ExtType:
     header = struct.pack(f"<B{array.ndim}I", array.ndim, *array.shape)
-    if array.dtype == np.int8 and array.size and array.max() <= 1:
-        lowest = array.min()
+    if array.dtype == np.int8 and array.max(initial=0) <= 1:
+        lowest = array.min(initial=0)
         if lowest >= 0 or (lowest == -1 and array.all()):
             code = _BINARY_BITS if lowest >= 0 else _SPIN_BITS
             return msgpack.ExtType(code, header + np.packbits(array > 0).tobytes())

@@ -150,7 +150,7 @@ class MonteCarloRun(Run):
     def progress(self) -> Progress:
         """Where chains are merely slow, their excess over the limits halves as the run doubles."""
         sweeps, fixed = self.ensemble.sweeps if self.ensemble else 0, self.options.num_sweeps
-        share = sweeps / fixed if fixed else 1 / max(self._excess, 1)
+        share = max(sweeps / fixed if fixed else 1 / max(self._excess, 1), self.task.timer.share)
         return Progress(method=self.method.name, num_sweeps=sweeps, r_hat=self.verdict["r_hat"], share=share)
 
     def can_stop_early(self) -> bool:

@@ -92,7 +92,9 @@ class AnnealRun(Run):
 
     def progress(self) -> Progress:
         sweeps, options = self._ensemble.sweeps if self._ensemble else 0, self._options
-        share = None if options.time_limit else sweeps / (options.num_sweeps or DEFAULT_SWEEPS)
+        share = (
+            self.task.timer.share if options.time_limit else sweeps / (options.num_sweeps or DEFAULT_SWEEPS)
+        )
         return Progress(method="anneal", num_sweeps=sweeps, share=share)
 
     def can_stop_early(self) -> bool:
