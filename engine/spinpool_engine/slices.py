@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import wait
 from typing import Any, TypeVar
 
-from spinpool_engine.threads import executor
+from spinpool_engine.threads import start
 
 Value = TypeVar("Value")
 Span = tuple[int, int]
@@ -45,7 +45,7 @@ def punctually(slices: Slices[Value]) -> Slices[Value]:
     except StopIteration as end:
         return end.value
     while True:
-        turn = executor().submit(_take_turn, slices)
+        turn = start(_take_turn, slices)
         while not wait([turn], _LONGEST_WAIT).done:
             yield
         if ended := turn.result():

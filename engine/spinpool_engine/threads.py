@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache, partial
+from concurrent.futures import Future, wait
+from functools import partial
 from itertools import islice
-from typing import TypeVar
+from threading import Thread
+from typing import Any, TypeVar
 
 Piece = TypeVar("Piece")
+Value = TypeVar("Value")
 
 MOST_THREADS = 1024
 
@@ -16,19 +18,23 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@cache
-def _executor_of(process: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(4 * MOST_THREADS, "spinpool")
+def start(work: Callable[..., Value], *args: Any) -> Future[Value]:
+    """On a new thread. A pool's idle threads would be missing after a fork, and Ctrl-C can strand one."""
+    future: Future[Value] = Future()
 
+    def run() -> None:
+        try:
+            future.set_result(work(*args))
+        except BaseException as error:
+            future.set_exception(error)
 
-def executor() -> ThreadPoolExecutor:
-    """It starts a thread only when none is idle. A forked process has none of its parent's."""
-    return _executor_of(os.getpid())
+    Thread(target=run, name="spinpool").start()
+    return future
 
 
 def run_together(work: Callable[[int], object], pieces: int) -> None:
     """Call `work(0)`, ..., `work(pieces - 1)` at once, the first on this thread."""
-    others = [executor().submit(work, piece) for piece in range(1, pieces)]
+    others = [start(work, piece) for piece in range(1, pieces)]
     try:
         work(0)
     finally:

@@ -107,7 +107,7 @@ except KeyboardInterrupt:
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout.readline() == "[]\n"
         process.send_signal(signal.SIGINT)
-        assert process.stdout.read() == "[[-1]]\n"
+        assert process.stdout.read() == "[[-1]]\n" and process.wait() == 0
 
 
 def test_a_first_call_says_that_it_compiles_and_a_later_one_does_not(tmp_path, monkeypatch):

@@ -137,6 +137,11 @@ def test_pandas_labels_and_clamps_name_a_graphs_nodes(nodes):
         sample(h, graph, options={"clamp": {0: 1}})
 
 
+def test_a_clamp_that_could_name_a_node_or_a_place_is_refused():
+    with pytest.raises(InvalidRequest, match="nodes or places"):
+        sample([0, 0], nx.empty_graph(["1", "2"]), options={"clamp": {"1": 1}})
+
+
 def test_repeats_in_a_sparse_matrix_add_up_as_scipy_adds_them():
     Q = sparse.coo_array(([True, True], ([0, 0], [1, 1])), shape=(2, 2))
     assert sample([0, 0], J=Q).log_z == sample([0, 0], J=Q.toarray()).log_z and Q.nnz == 2

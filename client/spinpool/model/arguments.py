@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from spinpool.model.array_like import as_numbers, refuse_misalignment, refuse_renumbering
 from spinpool.model.arrays import edges_from
+from spinpool.model.errors import InvalidRequest
 from spinpool.model.graph_like import graph_terms, is_graph, is_sparse_matrix, sparse_terms
 from spinpool.model.problem import Problem
 
@@ -93,9 +94,10 @@ def _clamping_nodes(options: Any, numbers: dict[Any, int]) -> Any:
     """With a graph, `clamp` names nodes."""
     if not (isinstance(options, Mapping) and isinstance(clamp := options.get("clamp"), Mapping)):
         return options
-    if (
-        clamp.keys() <= {str(place) for place in numbers.values()} - numbers.keys()
-    ):  # as in a result's settings
+    if clamp.keys() <= set(map(str, numbers.values())):  # a result's settings name places, as text
+        if clamp.keys() <= numbers.keys() and any(str(numbers[name]) != name for name in clamp):
+            cause = "could name nodes or places, as the nodes are digits in text; relabel them as integers"
+            raise InvalidRequest(cause, field="options.clamp")
         return options
     for node in clamp.keys() - numbers.keys():
         raise InvalidRequest(f"names {node!r:.40}, which is no node of the graph", field="options.clamp")

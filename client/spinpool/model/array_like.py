@@ -95,7 +95,7 @@ def refuse_misalignment(h: Any, matrix: Any) -> None:
     rows, columns = map(list, matrix.axes)
     for name, labels in {"its rows": rows, "h": labels_of(h) or columns}.items():
         if labels != columns and list(range(len(labels))) not in (labels, columns):
-            cause = f"has columns {columns[:4]}..., but the labels of {name} are {labels[:4]}...; reindex them alike"
+            cause = f"has columns {columns[:4]}..., unlike the labels of {name}, {labels[:4]}...; reindex it"
             raise InvalidRequest(cause, field="problem.J")
 
 

@@ -85,8 +85,9 @@ class Result(BaseModel):
         *batch, reads = self.energies.shape
         reads = reads if self.counts is None else self.counts.sum(axis=-1).max()
         rows = f" for each of {math.prod(batch):,} rows" if batch else ""
+        drawn = "1 read" if reads == 1 else f"{reads:,} reads"
         return (
-            f"{reads:,} read{'s' * int(reads != 1)} of {self.samples.shape[-1]:,} variables{rows}, from `{self.sampler}`. "
+            f"{drawn} of {self.samples.shape[-1]:,} variables{rows}, from `{self.sampler}`. "
             f"{verdict(self.guarantee, self.diagnostics)} The lowest energy is {self.energies.min():.8g}."
         )
 
