@@ -30,7 +30,8 @@ def _is_large(plan: Plan) -> bool:
 class Monitor:
     """Lets another thread see how a job is doing."""
 
-    read: Callable[[], Progress] = partial(Progress, method="setting up")
+    def __init__(self) -> None:
+        self.read: Callable[[], Progress] = partial(Progress, method="setting up")
 
 
 def work(

@@ -106,9 +106,8 @@ class MonteCarloRun(Run):
 
     def _start_clusters(self, ensemble: Ensemble, is_stuck: bool) -> bool:
         """They cost a few sweeps each, so they are considered once plain sweeps have had their chance."""
-        if not (
-            self.may_flip_clusters and self.may_be_assisted and (is_stuck or ensemble.sweeps >= _PLAIN_SWEEPS)
-        ):
+        is_due = is_stuck or ensemble.sweeps >= _PLAIN_SWEEPS
+        if not (is_due and self.may_flip_clusters and self.may_be_assisted):
             return False
         self.may_flip_clusters, order = False, ensemble.wiring.order
         if self.search.has_room(ensemble) and clusters_help(self.task, order, self.search.partners):
