@@ -98,16 +98,17 @@ class MonteCarloRun(Run):
                 budget = min(budget, self.longest_vain_run)
             if self.verdict["converged"] or 2 * ensemble.sweeps > budget:
                 return
-            if self._start_clusters(ensemble, is_stuck):
-                disagreements, is_stuck = [math.inf, math.inf], False
+            # Clusters join frozen basins only where no fields pin them.
+            may_be_freed = is_stuck and self.task.beta * np.abs(self.task.h).sum(axis=1).max() < 1
+            if (may_be_freed or ensemble.sweeps >= _PLAIN_SWEEPS) and self._start_clusters(ensemble):
+                is_stuck &= not may_be_freed
             is_slow = ensemble.sweeps >= self.longest_unassisted_run and not ensemble.clusters
             is_assisted = is_stuck or is_slow or self.search.has_begun
             yield from self.prepare_round(ensemble, is_assisted and self.may_be_assisted)
 
-    def _start_clusters(self, ensemble: Ensemble, is_stuck: bool) -> bool:
+    def _start_clusters(self, ensemble: Ensemble) -> bool:
         """They cost a few sweeps each, so they are considered once plain sweeps have had their chance."""
-        is_due = is_stuck or ensemble.sweeps >= _PLAIN_SWEEPS
-        if not (is_due and self.may_flip_clusters and self.may_be_assisted):
+        if not (self.may_flip_clusters and self.may_be_assisted):
             return False
         self.may_flip_clusters, order = False, ensemble.wiring.order
         if self.search.has_room(ensemble) and clusters_help(self.task, order, self.search.partners):
