@@ -2,6 +2,7 @@ import os
 import pty
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -33,12 +34,15 @@ def test_a_long_call_draws_a_bar_in_a_terminal_and_wipes_it(pool, sampler):
     (screen, terminal), shown = pty.openpty(), b""
     command = [sys.executable, "-c", PROGRAM.replace("SAMPLER", sampler)]
     with subprocess.Popen(command, stderr=terminal, env=os.environ | environment_of(pool)) as process:
+        os.close(terminal)
         while b" sweeps" not in shown:
             shown += os.read(screen, 1000)
         process.terminate()
-        while not shown.endswith(b" \r"):
-            shown += os.read(screen, 1000)
-    os.close(screen), os.close(terminal)
+        with suppress(OSError):  # how Linux ends a terminal's output
+            while more := os.read(screen, 1000):
+                shown += more
+    os.close(screen)
+    assert b"     \r" in shown.rpartition(b"sweeps")[2]
     assert b"\rspinpool: [--------------------] " in shown and b" s, gibbs, " in shown
 
 

@@ -64,5 +64,5 @@ class ProgressBar:
         )
 
     def _write(self, line: str) -> None:
+        self._length = max(self._length, len(line))
         print(f"\r{line.ljust(self._length)}", end="" if line else "\r", file=sys.stderr, flush=True)
-        self._length = len(line)
