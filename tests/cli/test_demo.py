@@ -10,6 +10,7 @@ from tests.support.pools import run_command
 from tests.support.seeded import engine
 
 
+@pytest.mark.slow
 def test_a_short_demo_learns(tmp_path):
     ran = run_command("demo", "--steps=60", "--out", tmp_path, "--json", check=True)
     assert json.loads(ran.stdout)["test_error"] < 0.07

@@ -48,6 +48,7 @@ def test_with_no_pool_it_writes_everything(data, tmp_path):
     assert len((tmp_path / "a/curves.csv").read_text().splitlines()) == 102
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_model_and_the_same_command_ends_the_same(data, tmp_path, env):
     words = ["train", str(data), "--steps=32", "--units=16", "--json", "--out"]
     ran = run_program(CTRL_C_IN_THE_30TH_CALL, *words, tmp_path / "a", env=os.environ | env)

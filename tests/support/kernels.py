@@ -12,9 +12,9 @@ _PAIR = {"h": [0.1, 0.2], "edges": [[0, 1]], "J": [0.3]}
 _STUCK = {"h": [0.0, 0.0, 0.0], "edges": [[0, 2], [1, 2]], "J": [-20.0, -20.0]}
 _BIASED = _STUCK | {"h": [15.0, -15.0, 0.0], "J": [-40.0, -40.0]}
 _CHIMERA = spin_glass(graphs.chimera(4))
-# The two halves share no large kernel, and take about as long to compile.
+# The two halves take about as long to compile. What they share, one has cached before the other needs it.
 _HALVES = [
-    [_STUCK | {"sampler": name} for name in ("gibbs", "tempering", "neal", "anneal")]
+    [_STUCK | {"sampler": name} for name in ("gibbs", "tempering", "anneal")]
     + [_BIASED | {"sampler": "gibbs"}],
     [
         _PAIR | {"sampler": "chain"},
@@ -22,6 +22,7 @@ _HALVES = [
         _CHIMERA | {"sampler": "exact"},
         _CHIMERA | {"sampler": "exact", "options": {"marginals": True}},
         _PAIR | {"sampler": "emulator", "options": {"gamma": 1, "readout_noise": 0.1}},
+        _BIASED | {"sampler": "neal"},
     ],
 ]
 
