@@ -42,7 +42,9 @@ def run(pool):
 
 
 @needs_instances
-@pytest.mark.parametrize("name", PUBLISHED)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name == "G14.txt")) for name in PUBLISHED]
+)
 def test_solve_reaches_the_published_value(run, name):
     (what, value, slack), maximize = PUBLISHED[name], name.startswith("bqp") and name.endswith(".qubo")
     found = json.loads(

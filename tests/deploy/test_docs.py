@@ -8,7 +8,12 @@ from tests.support.manual import examples, run_examples
 from tests.support.processes import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-LONG = ("files.md", "ocean.md", "training.md", "tutorial.md")  # they train at full size
+LONG = (
+    "files.md",
+    "ocean.md",
+    "training.md",
+    "tutorial.md",
+)  # they train at full size, or start many programs
 
 
 @pytest.mark.parametrize(
