@@ -1,4 +1,4 @@
-"""Heuristic orders in which to sum variables out. None is best on every graph."""
+"""Orders in which to visit variables. For summing them out, none is best on every graph."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from spinpool_engine.analysis.chimera import find_chimera
 from spinpool_engine.analysis.graph import Graph
 from spinpool_engine.analysis.width import MAX_ENTRIES, MAX_WIDTH, most_edges
 from spinpool_engine.kernels import greedy_order
-from spinpool_engine.kernels.adjacency import Adjacency, breadth_first
+from spinpool_engine.kernels.adjacency import Adjacency, adjacency_of, breadth_first
 from spinpool_engine.slices import Slices, spans
 
 SMALL_GRAPH = 600  # variables; more orders are tried up to here
@@ -41,6 +41,14 @@ def greedy(graph: Graph, by_fill: bool) -> Slices[Indices | None]:
             return None
         yield
     return left.order
+
+
+def outward(size: int, edges: Indices) -> Indices:
+    """Breadth first over each connected part in turn, from its lowest variable."""
+    degrees, order = np.bincount(edges.ravel(), minlength=size), np.empty(size, np.int64)
+    if size:
+        breadth_first(adjacency_of(degrees, edges), degrees, 0, np.zeros(size, bool), order, size)
+    return order
 
 
 def sweeps(graph: Graph, near: Adjacency) -> Iterator[Indices]:

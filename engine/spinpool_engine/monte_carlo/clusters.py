@@ -3,7 +3,8 @@
 import numpy as np
 
 from spinpool.model.arrays import Indices
-from spinpool_engine.kernels.adjacency import adjacency_of, breadth_first
+from spinpool_engine.analysis import orders
+from spinpool_engine.kernels.adjacency import adjacency_of
 from spinpool_engine.kernels.clusters import Bonds
 from spinpool_engine.monte_carlo.partners import Partners
 from spinpool_engine.task import Task
@@ -30,10 +31,8 @@ def clusters_help(task: Task, order: Indices, partners: Partners) -> bool:
 
 
 def bonds_of(task: Task, order: Indices) -> Bonds:
-    graph, size, visited = task.graph, task.size, np.empty(task.size, np.int64)
-    breadth_first(
-        adjacency_of(graph.degrees, graph.edges), graph.degrees, 0, np.zeros(size, bool), visited, size
-    )
+    graph, size = task.graph, task.size
+    visited = orders.outward(size, graph.edges)
     biased = np.flatnonzero(task.h.any(axis=0))
     to_ghost = np.c_[biased, np.full(len(biased), size)]
     ends = np.r_[np.argsort(visited), size][np.r_[graph.edges, to_ghost]]

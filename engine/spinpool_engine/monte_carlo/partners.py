@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from spinpool.model.arrays import Floats, Indices
-from spinpool_engine.kernels.adjacency import adjacency_of, breadth_first, mark_forest
+from spinpool_engine.analysis import orders
+from spinpool_engine.kernels.adjacency import mark_forest
 from spinpool_engine.slices import spans
 from spinpool_engine.task import Task
 
@@ -28,11 +29,10 @@ class Partners(NamedTuple):
 
 def _spanning_forest(edges: Indices, strengths: Floats, size: int) -> tuple[Indices, Indices]:
     """Each spin's parent and rank. A tree's root is its lowest spin."""
-    is_kept, visited, parents = np.zeros(len(edges), bool), np.empty(size, np.int64), np.arange(size)
+    is_kept, parents = np.zeros(len(edges), bool), np.arange(size)
     mark_forest(edges, np.argsort(-strengths, kind="stable"), np.arange(size), is_kept)
-    forest, degrees = edges[is_kept], np.bincount(edges[is_kept].ravel(), minlength=size)
-    if size:
-        breadth_first(adjacency_of(degrees, forest), degrees, 0, np.zeros(size, bool), visited, size)
+    forest = edges[is_kept]
+    visited = orders.outward(size, forest)
     ranks = np.argsort(visited)
     earlier, later = visited[np.sort(ranks[forest], axis=1)].T
     parents[later] = earlier

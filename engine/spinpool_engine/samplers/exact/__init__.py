@@ -32,7 +32,7 @@ def _check(plan: "Plan") -> None:
 def suits(task: "Task") -> Slices[bool]:
     """It has nothing to show at a time limit, so it must be sure to end well within one."""
     seconds, graph = task.plan.options.time_limit or math.inf, task.graph
-    if plainly_too_wide(graph) or graph.size + len(graph.edges) > _SURE_ANALYSED_A_SECOND * seconds:
+    if graph.size + len(graph.edges) > _SURE_ANALYSED_A_SECOND * seconds:
         return False
     from spinpool_engine.analysis.exact_cost import find_method
 
