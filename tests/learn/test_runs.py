@@ -153,3 +153,16 @@ def test_a_run_rides_out_a_restart_of_the_whole_pool(parts):
 
     assert same(train(parts.client, TRAIN, on_step=kill_all, **SMALL), train(engine, TRAIN, **SMALL))
     restart.join()
+
+
+@pytest.mark.parametrize("method", ["cd", "spsa"])  # the second is still pretraining
+def test_a_second_run_cannot_use_the_first_ones_checkpoint(tmp_path, method):
+    settings = SMALL | {"checkpoint": tmp_path / "c.npz"}
+
+    def start_another(run):
+        with pytest.raises(InvalidRequest, match="another run is using"):
+            train(engine, TRAIN, **settings)
+        return True
+
+    assert train(engine, TRAIN, method=method, callback=start_another, **settings).ending == "stopped early"
+    assert not list(tmp_path.glob("*.lock"))

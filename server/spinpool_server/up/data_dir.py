@@ -1,30 +1,22 @@
 """What `spinpool up` keeps on disk, all of it readable by its owner alone."""
 
-import fcntl
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+from spinpool.files import locks
 from spinpool.files.atomic import replacing
 from spinpool.model.errors import PoolError
 from spinpool.wire.announcement import Announcement
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> AbstractContextManager[None]:
     """Two servers writing one append-only file would ruin it."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lock = os.open(folder / "lock", os.O_CREAT | os.O_RDWR, 0o600)
-    try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise PoolError(f"another pool is using {folder}; stop it, or give another --data-dir") from None
-        yield
-    finally:
-        os.close(lock)
+    refusal = PoolError(f"another pool is using {folder}; stop it, or give another --data-dir")
+    return locks.locked(folder / "lock", refusal)
 
 
 def kept_token(path: Path) -> str:

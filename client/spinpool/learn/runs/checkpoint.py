@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import fields, is_dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from spinpool.files import npz
 from spinpool.files.atomic import PathLike, replacing
+from spinpool.files.locks import locked
 from spinpool.model.errors import InvalidRequest
 
 FORMAT_VERSION = 1
@@ -42,6 +45,12 @@ def _rebuild(template: Any, path: str, leaves: dict[str, Any]) -> Any:
 
 def _as_json(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else dict(value)
+
+
+def held(path: PathLike | None) -> AbstractContextManager[None]:
+    """Keeps any other run away from this checkpoint."""
+    refusal = InvalidRequest(f"another run is using {path}; wait for it, or choose a new place (--out)")
+    return locked(Path(f"{path}.lock"), refusal) if path else nullcontext()
 
 
 def save(path: PathLike, identity: dict[str, Any], run: object) -> None:

@@ -258,7 +258,7 @@ def train(
         recipe: The fields of `Recipe`, such as `method`, `units`, `hidden`, `steps`, `k` and `weight_decay`.
 
     Raises:
-        InvalidRequest: The data or a setting is wrong, or `checkpoint` belongs to another run.
+        InvalidRequest: The data or a setting is wrong, or `checkpoint` belongs to another run or is in use.
         Diverged: The loss or a parameter went out of range.
     """
     rows, plan = as_examples(data, "data"), Recipe.for_start(recipe, start)
@@ -279,12 +279,13 @@ def train(
         place = Path(checkpoint).with_suffix(f".{pretrainer}.npz") if checkpoint else None
         if checkpoint and place and Path(checkpoint).exists() and not place.exists():
             raise InvalidRequest(f"{checkpoint} belongs to another run; choose a new place")
-        first = train(pool, rows, checkpoint=place, **shared, **pretraining)
+        with checkpoints.held(checkpoint):
+            first = train(pool, rows, checkpoint=place, **shared, **pretraining)
         if first.ending != "finished":
             return first
         start, usage = first.model, first.usage
     # One thread: more would take the cores that the sampler needs, and could round differently on resuming.
-    with threadpool_limits(1):
+    with threadpool_limits(1), checkpoints.held(checkpoint):
         is_resumed = checkpoint and Path(checkpoint).exists()
         revision = checkpoints.revision(checkpoint) if checkpoint and is_resumed else checkpoints.REVISION
         loop = _Loop(rows, plan, start, usage, revision)
