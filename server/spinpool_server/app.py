@@ -1,7 +1,10 @@
 """The FastAPI application, and the process that serves it."""
 
+import asyncio
 import socket
+from functools import partial
 from importlib.metadata import version
+from typing import cast
 
 import uvicorn
 from fastapi import FastAPI
@@ -10,9 +13,12 @@ from spinpool_server import error_replies, openapi
 from spinpool_server.bare_app import bare_app
 from spinpool_server.metrics import MetricsMiddleware
 from spinpool_server.routes import jobs, pages, pool, users
+from spinpool_server.sapi import refusals
 from spinpool_server.sapi.app import create_sapi
 from spinpool_server.service import Service
 from spinpool_server.settings import ServerSettings
+from spinpool_server.sharing.connections import Connection, accept, raise_file_limit
+from spinpool_server.sharing.gate import Gate
 from spinpool_store.checks import check_store
 
 _DESCRIPTION = """\
@@ -33,32 +39,42 @@ def create_app(service: Service) -> FastAPI:
         redoc_url=None,
     )
     app.state.service = service
-    app.mount("/sapi", create_sapi(service))
+    app.mount(refusals.PATH, create_sapi(service))
     error_replies.add_handlers(app)
     openapi.add_schemas(app)
     return app
 
 
 class _Server(uvicorn.Server):
-    service: Service
+    def __init__(self, settings: ServerSettings, listener: socket.socket) -> None:
+        self._listener, self._capacity = listener, raise_file_limit()
+        self._service = service = Service(settings, self._capacity)
+        app = Gate(create_app(service), service.store.round_robin, self._capacity)
+        config = uvicorn.Config(
+            MetricsMiddleware(app, service.metrics),
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            ws="none",
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=3,
+        )
+        super().__init__(config)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup([])
+        connect = partial(Connection, self.config, self.server_state, self.lifespan.state)
+        connections = cast(set[Connection], self.server_state.connections)
+        self._accepting = asyncio.create_task(accept(self._listener, connect, connections, self._capacity))
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self.service.store.jobs.stop_waiting()
-        await super().shutdown(sockets)
+        self._service.store.jobs.stop_waiting()
+        self._accepting.cancel()
+        await asyncio.wait([self._accepting])
+        await super().shutdown([self._listener])
 
 
 def serve(settings: ServerSettings, listener: socket.socket) -> None:
     check_store(settings.redis_url.get_secret_value(), patience=30)
-    service = Service(settings)
-    config = uvicorn.Config(
-        MetricsMiddleware(create_app(service), service.metrics),
-        log_config=None,
-        access_log=False,
-        server_header=False,
-        proxy_headers=False,
-        timeout_keep_alive=75,
-        timeout_graceful_shutdown=3,
-    )
-    server = _Server(config)
-    server.service = service
-    server.run([listener])
+    _Server(settings, listener).run()

@@ -8,8 +8,8 @@ from fastapi import Request
 
 from spinpool.model.errors import InvalidRequest, TooLarge
 from spinpool.model.limits import MAX_BODY_BYTES
-from spinpool_server.memory_budget import MemoryBudget
 from spinpool_server.offloading import Offloader
+from spinpool_server.sharing.memory_budget import MemoryBudget
 from spinpool_store.pieces import PIECE_BYTES, Buffer, pieces_of
 
 _WINDOWS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}

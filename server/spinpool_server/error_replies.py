@@ -18,10 +18,14 @@ def _reply(details: ProblemDetails, headers: Mapping[str, str] | None = None) ->
     return Response(details.model_dump_json(), details.status, headers, PROBLEM_JSON)
 
 
+def refusal(error: PoolError) -> Response:
+    return _reply(error.details())
+
+
 def add_handlers(app: FastAPI) -> None:
     @app.exception_handler(PoolError)
     async def refused(request: Request, error: PoolError) -> Response:
-        return _reply(error.details())
+        return refusal(error)
 
     @app.exception_handler(RequestValidationError)
     async def bad_parameter(request: Request, error: RequestValidationError) -> Response:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from spinpool_server.memory_budget import MemoryBudget
+from spinpool_server.sharing.memory_budget import MemoryBudget
 from spinpool_server.subprocesses import SubprocessPool
 from spinpool_store.pieces import Buffer
 

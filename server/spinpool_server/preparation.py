@@ -4,7 +4,6 @@ import hashlib
 from contextlib import suppress
 from typing import Any
 
-import orjson
 import pydantic_core
 
 from spinpool.model import limits
@@ -86,9 +85,3 @@ def prepare(body: bytes, compact: bool, known: dict[str, Any] | None) -> Submiss
     if data is not None:
         return submission_of(JobRequest.parse(data), body, True, device)._replace(payload=b"")
     return submission_of(JobRequest.parse(decode(body, compact)), body, False, device)
-
-
-def as_json(info: dict[str, Any], result: Buffer) -> bytes:
-    job = info | {"result": unpack(result) if result else None}
-    # orjson writes only C-contiguous arrays with at least one axis itself.
-    return orjson.dumps(job, default=lambda array: array.tolist(), option=orjson.OPT_SERIALIZE_NUMPY)

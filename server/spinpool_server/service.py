@@ -11,13 +11,15 @@ from spinpool_server.auth import Authenticator, require_admin
 from spinpool_server.bodies import Bodies
 from spinpool_server.metrics import Metrics
 from spinpool_server.offloading import Offloader
+from spinpool_server.results.downloads import Downloads
 from spinpool_server.settings import ServerSettings
+from spinpool_server.sharing.waits import Waits
 from spinpool_store.jobs import AdmissionLimits
 from spinpool_store.store import Store
 
 
 class Service:
-    def __init__(self, settings: ServerSettings) -> None:
+    def __init__(self, settings: ServerSettings, connections: int) -> None:
         limits = AdmissionLimits(*(getattr(settings, name) for name in AdmissionLimits._fields))
         self.store = Store(settings.redis_url.get_secret_value(), limits, settings.lease_seconds)
         self.authenticator = Authenticator(
@@ -25,6 +27,7 @@ class Service:
         )
         self.offloader, self.metrics = Offloader(), Metrics()
         self.bodies = Bodies(self.offloader)
+        self.downloads, self.waits = Downloads(self.store, self.offloader), Waits(connections)
         self.admission = Admission(self.store, self.offloader, settings.expected_workers)
 
 

@@ -4,7 +4,6 @@ import asyncio
 import shutil
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
@@ -30,12 +29,13 @@ from spinpool_store.notifications import Notifications
 from spinpool_store.overview import memory_of
 from spinpool_store.pieces import Buffer, Value, is_sync_due, pieces_of
 from spinpool_store.records import Record, Submission
+from spinpool_store.results import StoredResult
+from spinpool_store.round_robin import RoundRobin
 from spinpool_store.scripts import AsyncScripts
 from spinpool_store.worker_classes import WORKER_CLASSES
 
 # Queued jobs name this function, so it is part of the stored format.
 _JOB_FUNCTION = "spinpool_worker.jobs.run"
-_UNSYNCED_SECONDS = 1.0  # a job that ends this soon, while its caller waits, never waits for the disk
 
 
 class AdmissionLimits(NamedTuple):
@@ -88,6 +88,7 @@ class JobStore:
         notifications: Notifications,
         disk: AsyncDisk,
         limits: AdmissionLimits,
+        round_robin: RoundRobin,
     ) -> None:
         self._redis, self._scripts, self._notifications, self._limits = (
             connection,
@@ -95,7 +96,7 @@ class JobStore:
             notifications,
             limits,
         )
-        self._disk = disk
+        self._disk, self._round_robin, self._fetches = disk, round_robin, RoundRobin()
         self._rq_hash = lru_cache(maxsize=1024)(self._make_rq_hash)
         self._closing = False
 
@@ -107,21 +108,19 @@ class JobStore:
     async def submit(self, job_id: str, user: str, submission: Submission, wait: float) -> Record:
         """Queue the job unless its id is known, and wait for it. A different known job is not waited for.
 
-        The job is on disk when this returns, unless the caller waited and has its outcome.
+        The job is on disk when this returns, unless the caller waited and has its outcome. So wait briefly.
         """
-        first_wait, fingerprint = min(wait, _UNSYNCED_SECONDS), submission.fingerprint
-        record = await self._wait(
-            job_id, user, first_wait, lambda: self._admit(job_id, user, submission), fingerprint
-        )
+        admit = partial(self._admit, job_id, user, submission)
+        record = await self._wait(job_id, user, wait, admit, submission.fingerprint)
         if record.is_open or not wait:
             await self._disk.sync()
-        if record.is_open and wait > first_wait and record.fingerprint == fingerprint:
-            with suppress(PoolUnavailable):  # the job is safe, so an outage now must not read as a refusal
-                record = await self.read(job_id, user, wait - first_wait)
         return record
 
     async def read(self, job_id: str, user: str, wait: float = 0) -> Record:
         return await self._wait(job_id, user, wait, lambda: self._about("read", job_id, user))
+
+    def open_result(self, record: Record, user: str) -> StoredResult:
+        return StoredResult(record, user, self._scripts, self._fetches)
 
     async def read_many(self, job_ids: Sequence[str], user: str, wait: float = 0) -> list[Record | None]:
         """Several jobs, without their results, once any one of them is not open."""
@@ -133,8 +132,10 @@ class JobStore:
         with self._notifications.watch(*job_ids) as inbox:
             records = await look()
             if wait and not self._closing and all(record and record.is_open for record in records):
+                records.clear()  # many callers may wait, each for a thousand jobs
                 with suppress(TimeoutError):
                     await asyncio.wait_for(inbox.get(), wait)
+                await self._round_robin.turn(user)
                 records = await look()
         return records
 
@@ -204,15 +205,6 @@ class JobStore:
             if is_sync_due(index + 1):
                 await self._disk.sync()
 
-    async def _with_result(self, record: Record) -> Record:
-        """A result that expires while it is read is left out."""
-        result = bytearray()
-        for index in range(record.unread_pieces):
-            if not (piece := await self._scripts.run("piece", "result", record.info.id, index)):
-                return record
-            result += piece
-        return replace(record, result=result, unread_pieces=0) if result else record
-
     async def _wait(
         self,
         job_id: str,
@@ -228,13 +220,15 @@ class JobStore:
             while waiting and record.is_open and not self._closing:
                 try:
                     async with asyncio.timeout_at(deadline):
-                        if ended := await inbox.get():
-                            return ended  # only a small result comes with the news
+                        ended = await inbox.get()
                 except TimeoutError:
-                    waiting = False
+                    ended, waiting = None, False
+                await self._round_robin.turn(user)  # thousands may wake at once
+                if ended:
+                    return ended
                 with suppress(PoolUnavailable):  # the last that was heard of the job stands
                     try:
                         record = await self._about("read", job_id, user)
                     except JobNotFound:  # Redis crashed before the job was on disk, so it is admitted again
                         record = await first_look()
-        return await self._with_result(record)
+        return record

@@ -42,8 +42,10 @@ class Notifications:
 
     def _deliver(self, message: bytes) -> None:
         reply = msgpack.unpackb(message, raw=True)
-        for inbox in self._watchers.get(reply[0].decode(), ()):
-            inbox.put_nowait(Record.from_reply(reply) if len(reply) > 1 else None)
+        if watchers := self._watchers.get(reply[0].decode()):
+            record = Record.from_reply(reply)
+            for inbox in watchers:
+                inbox.put_nowait(record)
 
     async def listen(self) -> None:
         """On a bare connection, since redis-py's subscriptions cost more for each message."""

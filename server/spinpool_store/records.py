@@ -33,9 +33,9 @@ class Submission(NamedTuple):
 class Record:
     info: JobInfo
     fingerprint: str
-    result: Buffer  # packed; empty where there is none
     context: bytes
-    unread_pieces: int  # of a large result
+    result_bytes: int  # 0 where there is no result; `JobStore.open_result` reads it
+    small_result: bytes  # packed, and empty unless it is small
 
     @property
     def is_open(self) -> bool:
@@ -59,5 +59,5 @@ class Record:
             error=ProblemDetails.model_validate_json(error) if error else None,
             progress=Progress.model_validate_json(progress) if progress else None,
         )
-        whole, pieces = (b"", result) if isinstance(result, int) else (result, 0)
-        return cls(info, fingerprint.decode(), whole, context, pieces)
+        size, small = (result, b"") if isinstance(result, int) else (len(result), result)
+        return cls(info, fingerprint.decode(), context, size, small)

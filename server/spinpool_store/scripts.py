@@ -19,6 +19,7 @@ from redis.exceptions import NoScriptError
 from spinpool.model.errors import PoolError
 from spinpool_store import worker_classes
 from spinpool_store.connection import LEASE_SECONDS, REPLY_SECONDS, ended_channel, translated_errors
+from spinpool_store.pieces import PIECE_BYTES
 
 Word = bytes | memoryview | str | int | float
 Command = tuple[Word, ...]
@@ -35,7 +36,7 @@ class _Script(NamedTuple):
 def _load(name: str) -> _Script:
     folder = files(__package__) / "lua"
     parts = ((folder / f"{part}.lua").read_bytes() for part in (*_SHARED_PARTS, name))
-    source = b"".join([worker_classes.as_lua().encode(), *parts])
+    source = b"".join([f"{worker_classes.as_lua()}local PIECE_BYTES = {PIECE_BYTES}\n".encode(), *parts])
     return _Script(source, hashlib.sha1(source).hexdigest())
 
 

@@ -11,6 +11,7 @@ from spinpool_store.durability import AsyncDisk
 from spinpool_store.jobs import AdmissionLimits, JobStore
 from spinpool_store.notifications import Notifications
 from spinpool_store.overview import Overview
+from spinpool_store.round_robin import RoundRobin
 from spinpool_store.scripts import AsyncScripts
 from spinpool_store.uploads import UploadStore
 from spinpool_store.users import UserStore
@@ -28,7 +29,10 @@ class Store:
             Notifications(self._redis),
         )
         self._reap_seconds = min(lease_seconds / 6, 1)
-        self.jobs = JobStore(self._redis, self._scripts, self._notifications, self._disk, limits)
+        self.round_robin = RoundRobin()
+        self.jobs = JobStore(
+            self._redis, self._scripts, self._notifications, self._disk, limits, self.round_robin
+        )
         self.uploads = UploadStore(self._scripts, limits.user_bytes)
         self.users, self.overview = UserStore(self._scripts, self._disk), Overview(self._redis, self._scripts)
 

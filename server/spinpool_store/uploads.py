@@ -40,9 +40,7 @@ class UploadStore:
     async def put(self, user: str, upload_id: str, number: int, part: Buffer, checksum: str = "-") -> None:
         """A part that is sent again replaces the one before."""
         for index, piece in enumerate(pieces_of(part)):
-            if not await self._run(
-                "put", user, upload_id, number, len(part), checksum, PIECE_BYTES, index, piece
-            ):
+            if not await self._run("put", user, upload_id, number, len(part), checksum, index, piece):
                 raise InvalidRequest("the upload is complete, or has no room left for this part")
 
     async def seal(self, user: str, upload_id: str) -> None:

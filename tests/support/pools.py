@@ -195,6 +195,11 @@ class Parts:
     def release(self):
         (self.folder / "hold").unlink()
 
+    def resident_bytes(self, *more):
+        """Of Redis, the server with its subprocesses, and any more."""
+        roots = [psutil.Process(process.pid) for process in (self.store, self.server, *more)]
+        return sum(each.memory_info().rss for each in (*roots, *roots[1].children()))
+
     def billed_jobs(self, user="admin"):
         return int(self.redis.hget(f"spinpool:usage:{user}", "jobs") or 0)
 

@@ -18,6 +18,7 @@ MAX_SEED = 2**63 - 1
 DEFAULT_KEEP_SECONDS = 7 * 24 * 3600
 MAX_KEEP_SECONDS = 90 * 24 * 3600
 MAX_WAIT_SECONDS = 600
+BRIEF_WAIT_SECONDS = 1.0  # a longer wait counts against its user's limit of them
 # Lists and objects in a body. Each costs far more memory than the bytes that make it.
 MAX_CONTAINERS = 5_000_000
 MAX_LIST_ENTRIES = 2**25  # in the compact encoding, outside its arrays

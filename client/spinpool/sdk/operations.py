@@ -10,7 +10,8 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from spinpool.model.arguments import seconds_allowed
-from spinpool.model.errors import PoolError, ResultExpired, WaitTimeout
+from spinpool.model.errors import PoolBusy, PoolError, ResultExpired, WaitTimeout
+from spinpool.model.limits import BRIEF_WAIT_SECONDS
 from spinpool.model.progress import Progress, ProgressBar
 from spinpool.model.result import Result, SamplerInfo
 from spinpool.sdk.transport import Call, Operation
@@ -20,7 +21,7 @@ from spinpool.wire.status import JobSummary, PoolStatus
 from spinpool.wire.users import Account
 
 _BLOCKING_KEEP_SECONDS, _EXPENSIVE_KEEP_SECONDS = 60, 3600
-_FIRST_WAIT_SECONDS = 1.0  # short, so that the call soon knows its job's id
+_FIRST_WAIT_SECONDS = BRIEF_WAIT_SECONDS  # short, so that the call soon knows its job's id
 _LONG_WAIT_SECONDS = 25.0  # under the idle limits of common proxies
 _LATE_SECONDS = 0.5  # for a reply that the pool holds until the caller's time is up
 _CANCEL_SECONDS = 10.0
@@ -52,7 +53,13 @@ class Ticket:
         deadline = time.monotonic() + seconds_allowed(timeout)
         while True:
             left = max(deadline - time.monotonic(), 0)
-            reply = yield from self._look(wait=min(left, longest_wait), patience=left)
+            try:
+                reply = yield from self._look(wait=min(left, longest_wait), patience=left)
+            except PoolBusy:
+                if min(left, longest_wait) <= BRIEF_WAIT_SECONDS:
+                    raise
+                longest_wait = BRIEF_WAIT_SECONDS  # the pool has no room for more long waits of this user's
+                continue
             if reply.result is not None:
                 return reply.result
             if reply.error is not None:

@@ -22,6 +22,7 @@ from spinpool.model.errors import (
     TooLarge,
     WaitTimeout,
 )
+from spinpool.model.limits import BRIEF_WAIT_SECONDS
 from spinpool.sdk.connections import AsyncConnections, DirectConnections, ProxyConnections, Reply, Request
 from spinpool.sdk.forks import PerProcess
 from spinpool.wire.packing import MSGPACK, unpack
@@ -97,6 +98,7 @@ class _Retries:
     def __init__(self, link: _Link, call: Call) -> None:
         self._link, self._patience = link, min(call.patience, link.patience)
         self._failing_since, self._pause = 0.0, 0.01
+        self._is_long_wait = call.wait > BRIEF_WAIT_SECONDS  # if one is refused, its operation asks for less
         self.value: Any = None
         headers = link.headers | {"Content-Type": call.content_type, "Content-Length": str(len(call.body))}
         self.request = Request(
@@ -127,7 +129,7 @@ class _Retries:
                 self.value = _DECODERS[kind](outcome.body)
                 return None
             error = _error_in(outcome, link.url)
-            if not isinstance(error, PoolBusy | PoolUnavailable):
+            if not isinstance(error, PoolUnavailable if self._is_long_wait else PoolBusy | PoolUnavailable):
                 raise error
             asked = outcome.headers.get("retry-after", "")
             delay = float(asked) if asked.isdecimal() else self._pause

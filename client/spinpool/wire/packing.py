@@ -51,6 +51,19 @@ def pack(value: Any) -> bytes:
     return msgpack.packb(value, default=_pack_other, datetime=True)
 
 
+def array_shape(ext: bytes | bytearray) -> tuple[tuple[int, ...], int]:
+    """The shape at the start of an extension's data, and the bytes that it takes."""
+    return struct.unpack_from(f"<{ext[0]}I", ext, 1), 1 + 4 * ext[0]
+
+
+def unpack_bits(code: int, data: bytearray | memoryview, count: int) -> np.ndarray:
+    bits = np.unpackbits(np.frombuffer(data, np.uint8), count=count).view(np.int8)
+    if code == _SPIN_BITS:
+        bits += bits
+        bits -= 1
+    return bits
+
+
 def unpack(data: bytes | bytearray, *, most_bits: int = MAX_BITS, most_entries: int = 0) -> Any:
     """Decode `data`, or raise ValueError. Bits and the entries of lists and maps grow when unpacked, so each
     may have a limit of its own."""
@@ -64,8 +77,8 @@ def unpack(data: bytes | bytearray, *, most_bits: int = MAX_BITS, most_entries: 
 
     def unpack_array(code: int, ext: bytes) -> np.ndarray:
         nonlocal bits_left
-        shape = struct.unpack_from(f"<{ext[0]}I", ext, 1)
-        entries = memoryview(ext)[1 + 4 * len(shape) :]
+        shape, axes_bytes = array_shape(ext)
+        entries = memoryview(ext)[axes_bytes:]
         if code in DTYPES:
             return np.frombuffer(entries, DTYPES[code]).reshape(shape).copy()  # aligned and writable
         size = math.prod(shape)
@@ -74,11 +87,7 @@ def unpack(data: bytes | bytearray, *, most_bits: int = MAX_BITS, most_entries: 
             raise ValueError(f"its bit arrays hold more than {most_bits:,} entries")
         if code not in (_BINARY_BITS, _SPIN_BITS) or len(entries) != (size + 7) // 8:
             raise ValueError(f"extension type {code} is not an array of shape {shape}")
-        bits = np.unpackbits(np.frombuffer(entries, np.uint8), count=size).view(np.int8).reshape(shape)
-        if code == _SPIN_BITS:
-            bits += bits
-            bits -= 1
-        return bits
+        return unpack_bits(code, entries, size).reshape(shape)
 
     try:
         longest = min(most_entries, len(data))

@@ -1,12 +1,13 @@
 """Submitting, reading and cancelling jobs."""
 
 import math
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
-from spinpool.model.errors import InvalidRequest, PoolError
-from spinpool.model.limits import MAX_WAIT_SECONDS
+from spinpool.model.errors import InvalidRequest, PoolError, PoolUnavailable
+from spinpool.model.limits import BRIEF_WAIT_SECONDS, MAX_WAIT_SECONDS
 from spinpool.model.result import Result
 from spinpool.wire.jobs import JobInfo, JobReply
 from spinpool.wire.packing import MSGPACK, unpack
@@ -15,9 +16,11 @@ from spinpool.wire.summary import summarise
 from spinpool_server import openapi
 from spinpool_server.admission import id_for_key
 from spinpool_server.auth import require_admin
-from spinpool_server.replies import job_reply
+from spinpool_server.results.replies import job_reply
 from spinpool_server.service import User, caller, service_of
+from spinpool_server.sharing.waits import until_caller_leaves
 from spinpool_store.pieces import Buffer
+from spinpool_store.records import Record
 
 router = APIRouter(tags=["jobs"])
 
@@ -37,16 +40,27 @@ def _wait_and_key(request: Request) -> tuple[float, str | None]:
     return wait, key
 
 
+async def _admit(request: Request, user: str, key: str | None, wait: float) -> Record:
+    """A function of its own, so that a long wait does not hold the body."""
+    service = service_of(request)
+    async with service.bodies.read(request, user) as body:
+        compact = request.headers.get("content-type", "").startswith(MSGPACK)
+        return await service.admission.admit(user, key, body, compact, wait)
+
+
 async def submit_job(request: Request) -> Response:
     """Queue a problem or a Boltzmann machine. With `wait`, one call returns the samples."""
     service, user = service_of(request), await caller(request)
     wait, key = _wait_and_key(request)
-    async with service.bodies.read(request, user) as body:
-        compact = request.headers.get("content-type", "").startswith(MSGPACK)
-        record = await service.admission.admit(user, key, body, compact, wait)
+    with service.waits.place(user, wait):
+        record = await _admit(request, user, key, first_wait := min(wait, BRIEF_WAIT_SECONDS))
+        if record.is_open and wait > first_wait:
+            with suppress(PoolUnavailable):  # the job is safe, so an outage now must not read as a refusal
+                async with until_caller_leaves(request):
+                    record = await service.store.jobs.read(record.info.id, user, wait - first_wait)
     if record.info.error and isinstance(error := PoolError.from_details(record.info.error), InvalidRequest):
         raise error  # found by the worker, such as a graph that is too wide for `exact`
-    return await job_reply(request, user, record, open_status=202)
+    return job_reply(request, user, record, open_status=202)
 
 
 # FastAPI's way with a route would add a tenth to a small call. So a plain one answers, and this documents it.
@@ -64,7 +78,13 @@ router.post(
 @router.get("/v1/jobs/{id}", response_model=JobReply, responses=openapi.errors(404, 410, 422))
 async def read_job(request: Request, user: User, id: str, wait: Wait = 0) -> Response:
     """A job's state, with its result once it is done."""
-    return await job_reply(request, user, await service_of(request).store.jobs.read(id, user, wait))
+    service = service_of(request)
+    record = await service.store.jobs.read(id, user)
+    if record.is_open and wait:
+        with service.waits.place(user, wait):
+            async with until_caller_leaves(request):
+                record = await service.store.jobs.read(id, user, wait)
+    return job_reply(request, user, record)
 
 
 def _summary(result: Buffer) -> dict[str, Any]:
@@ -76,8 +96,8 @@ async def summarise_job(request: Request, user: User, id: str) -> JobSummary:
     """A job's state, with its diagnostics and a histogram of its energies in place of the samples."""
     service = service_of(request)
     record, summary = await service.store.jobs.read(id, user), None
-    if result := record.result:
-        summary = await service.offloader.on_result(user, _summary, result, size=len(result))
+    if record.result_bytes:
+        summary = await service.downloads.on_whole(user, record, _summary)
     return JobSummary(**dict(record.info), result=summary)
 
 

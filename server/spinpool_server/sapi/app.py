@@ -2,22 +2,26 @@
 
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Annotated, Any
 
-import orjson
 from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 
 from spinpool.model.errors import InvalidRequest, JobNotFound, PoolBusy, PoolError, ResultExpired
+from spinpool.model.limits import BRIEF_WAIT_SECONDS
 from spinpool_server.bare_app import bare_app
-from spinpool_server.error_replies import ERROR_HEADERS
-from spinpool_server.sapi import uploads
+from spinpool_server.results.downloads import Download
+from spinpool_server.results.json_text import as_json, json_parts
+from spinpool_server.results.replies import QUICK_JSON_BYTES, require_result
+from spinpool_server.sapi import answers, refusals, uploads
 from spinpool_server.sapi.backend import PoolBackend
 from spinpool_server.sapi.callers import MOST_BODY_BYTES, User, read_json
-from spinpool_server.sapi.wire import Identity, State, Status, read_submissions
+from spinpool_server.sapi.wire import State, Status, read_submissions
 from spinpool_server.service import Service, service_of
 
 _MOST_IDS = 1000
+_NOT_KEPT = {"Cache-Control": "no-store"}  # or the client keeps solvers on disk for an hour
 _FINISHED = {"error_code": 409, "error_msg": "Problem has been finished."}
 
 
@@ -41,21 +45,24 @@ def _route(method: str, path: str) -> Callable[[Callable[..., Any]], Callable[..
     return add
 
 
+def _media_type(kind: str) -> str:
+    return f"application/vnd.dwave.sapi.{kind}+json; version=3.0.0"
+
+
 def _reply(kind: str, content: Any) -> Response:
-    return Response(
-        orjson.dumps(content, default=Identity.model_dump),
-        headers={"Cache-Control": "no-store"},  # or the client keeps solvers on disk for an hour
-        media_type=f"application/vnd.dwave.sapi.{kind}+json; version=3.0.0",
-    )
+    return Response(as_json(content), headers=_NOT_KEPT, media_type=_media_type(kind))
 
 
-def _error(error: PoolError) -> dict[str, Any]:
-    return {"error_code": error.status, "error_msg": str(error)}
-
-
-def _refusal(error: dict[str, Any]) -> Response:
-    status = error["error_code"]
-    return Response(orjson.dumps(error), status, ERROR_HEADERS.get(status), "application/json")
+async def _with_answer(request: Request, user: str, kind: str, content: dict[str, Any], id: str) -> Response:
+    service = service_of(request)
+    require_result(record := await service.store.jobs.read(id, user))
+    if not (record.context and record.result_bytes):
+        raise JobNotFound(f"problem {id} has no answer")
+    answer = answers.answer(record.context, service.store.jobs.open_result(record, user))
+    parts = json_parts(content | {"answer": answer})
+    if record.result_bytes > QUICK_JSON_BYTES:
+        return Download(service.downloads, user, parts, _NOT_KEPT, _media_type(kind))
+    return Response(b"".join([part async for part in parts]), 200, _NOT_KEPT, _media_type(kind))
 
 
 def _no_such(problem_id: str) -> JobNotFound:
@@ -70,11 +77,22 @@ def _checked(ids: Any) -> list[str]:
     return ids
 
 
-async def _status(backend: PoolBackend, user: str, problem_id: str, wait: float = 0) -> Status:
-    (status,) = await backend.statuses(user, [problem_id], wait)
+async def _status(backend: PoolBackend, user: str, problem_id: str) -> Status:
+    (status,) = await backend.statuses(user, [problem_id], 0)
     if not status:
         raise _no_such(problem_id)
     return status
+
+
+async def _news(request: Request, user: str, ids: list[str], wait: float) -> list[Status | None]:
+    backend: PoolBackend = request.app.state.backend
+    # Ocean gives up on a problem after ten refusals, so a user with too many waits gets brief ones.
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(service_of(request).waits.place(user, wait))
+        except PoolBusy:
+            wait = BRIEF_WAIT_SECONDS
+        return await backend.statuses(user, ids, wait)
 
 
 @_route("GET", "/solvers/remote")
@@ -98,12 +116,15 @@ async def submit_problems(request: Request, backend: Backend, user: User) -> Res
             except PoolError as error:
                 if isinstance(error, PoolBusy) and len(submissions) == 1:
                     raise
-                outcomes.append(_error(error))  # those before it are accepted, and their ids must get back
+                outcomes.append(
+                    refusals.entry(error)
+                )  # those before it are accepted, and their ids must get back
     return _reply("problems", outcomes if is_list else outcomes[0])
 
 
 @_route("GET", "/problems")
 async def list_problems(
+    request: Request,
     backend: Backend,
     user: User,
     id: str = "",
@@ -126,25 +147,28 @@ async def list_problems(
     listed = [
         # The client waits for ever for an id that is left out.
         found or {"id": each, "status": "FAILED", "error_message": str(_no_such(each))}
-        for each, found in zip(ids, await backend.statuses(user, ids, timeout), strict=True)
+        for each, found in zip(ids, await _news(request, user, ids, timeout), strict=True)
         if not found or is_wanted(found)
     ]
     return _reply("problems", listed[:max_results])
 
 
 @_route("GET", "/problems/{id}")
-async def read_problem(backend: Backend, user: User, id: str, timeout: Timeout = 1) -> Response:
-    status = await _status(backend, user, id, timeout)
+async def read_problem(request: Request, user: User, id: str, timeout: Timeout = 1) -> Response:
+    (status,) = await _news(request, user, [id], timeout)
+    if not status:
+        raise _no_such(id)
+    if status.status != "COMPLETED":
+        return _reply("problem", status)
     try:
-        answer = {"answer": await backend.answer(user, id)} if status.status == "COMPLETED" else {}
+        return await _with_answer(request, user, "problem", vars(status), id)
     except ResultExpired as error:
         return _reply("problem", vars(status) | {"status": "FAILED", "error_message": str(error)})
-    return _reply("problem", vars(status) | answer)
 
 
 @_route("GET", "/problems/{id}/answer")
-async def read_answer(backend: Backend, user: User, id: str) -> Response:
-    return _reply("problem-answer", {"answer": await backend.answer(user, id)})
+async def read_answer(request: Request, user: User, id: str) -> Response:
+    return await _with_answer(request, user, "problem-answer", {}, id)
 
 
 def _messages(status: Status) -> list[dict[str, Any]]:
@@ -158,13 +182,14 @@ async def read_messages(backend: Backend, user: User, id: str) -> Response:
 
 
 @_route("GET", "/problems/{id}/info")
-async def read_info(backend: Backend, user: User, id: str) -> Response:
+async def read_info(request: Request, backend: Backend, user: User, id: str) -> Response:
     status = await _status(backend, user, id)
     owner, submitted = await backend.as_submitted(user, id)
     metadata = {name: value for name, value in vars(status).items() if name not in ("id", "error_message")}
     info = {"id": id, "metadata": metadata | {"submitted_by": owner, "messages": _messages(status)}}
-    answer = {"answer": await backend.answer(user, id)} if status.status == "COMPLETED" else {}
-    return _reply("problem-data", info | submitted | answer)
+    if status.status != "COMPLETED":
+        return _reply("problem-data", info | submitted)
+    return await _with_answer(request, user, "problem-data", info | submitted, id)
 
 
 async def _cancel(backend: PoolBackend, user: str, problem_id: str) -> Status | None:
@@ -177,7 +202,7 @@ async def _cancel(backend: PoolBackend, user: str, problem_id: str) -> Status | 
 @_route("DELETE", "/problems/{id}")
 async def cancel_problem(backend: Backend, user: User, id: str) -> Response:
     status = await _cancel(backend, user, id)
-    return _reply("problem", status) if status else _refusal(_FINISHED)
+    return _reply("problem", status) if status else refusals.reply(_FINISHED)
 
 
 @_route("DELETE", "/problems")
@@ -187,7 +212,7 @@ async def cancel_problems(request: Request, backend: Backend, user: User) -> Res
         try:
             outcomes.append(await _cancel(backend, user, problem_id) or _FINISHED)
         except JobNotFound as error:
-            outcomes.append(_error(error))
+            outcomes.append(refusals.entry(error))
     return _reply("problems", outcomes)
 
 
@@ -197,11 +222,11 @@ def create_sapi(service: Service) -> FastAPI:
 
     @app.exception_handler(PoolError)
     async def refused(request: Request, error: PoolError) -> Response:
-        return _refusal(_error(error))
+        return refusals.refusal(error)
 
     @app.exception_handler(RequestValidationError)
     async def badly_asked(request: Request, error: RequestValidationError) -> Response:
         fault = error.errors()[0]
-        return _refusal({"error_code": 400, "error_msg": f"{fault['loc'][-1]}: {fault['msg']}"})
+        return refusals.reply({"error_code": 400, "error_msg": f"{fault['loc'][-1]}: {fault['msg']}"})
 
     return app

@@ -1,12 +1,11 @@
 """The Solver API over the pool's own admission, quotas, fair turns and ledger."""
 
-import asyncio
 import secrets
-import time
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,17 +15,15 @@ from spinpool.model.errors import (
     InvalidRequest,
     JobNotFound,
     NotConverged,
-    PoolBusy,
     PoolError,
-    PoolUnavailable,
     QuotaExceeded,
     ResultExpired,
 )
 from spinpool.model.limits import DEFAULT_KEEP_SECONDS
 from spinpool.wire.packing import unpack
 from spinpool.wire.solver_names import BOLTZMANN_SUFFIX, HYBRID_SOLVER, LISTED_SOLVERS
-from spinpool_server.replies import require_result
 from spinpool_server.sapi import hybrid, software, translation
+from spinpool_server.sapi.callers import patiently
 from spinpool_server.sapi.wire import Context, Identity, Reference, Solver, State, Status, Submission
 from spinpool_server.service import Service
 from spinpool_store.overview import KnownDevice
@@ -40,7 +37,6 @@ _STATES: dict[str, State] = {
     "cancelled": "CANCELLED",
 }
 _PAGE = 200
-_PATIENCE_SECONDS = 20  # Ocean never repeats a submission, so a busy pool is waited for here
 
 
 def _why(record: Record, solver: str) -> str | None:
@@ -127,14 +123,8 @@ class PoolBackend:
 
     async def submit(self, user: str, submission: Submission, started: float) -> Status:
         (body, context), key = await self._as_job(user, submission), secrets.token_hex(16)
-        while True:
-            try:
-                record = await self._service.admission.admit(user, key, body, True, 0, bytes(context))
-                break
-            except (PoolBusy, PoolUnavailable):
-                if time.monotonic() > started + _PATIENCE_SECONDS:
-                    raise
-                await asyncio.sleep(0.5)
+        admit = partial(self._service.admission.admit, user, key, body, True, 0, bytes(context))
+        record = await patiently(admit, started)
         sent = orjson.dumps(submission.model_dump(include={"data", "params"}))
         copy = await self._service.offloader.in_thread(user, zlib.compress, sent, 1)
         with suppress(PoolError):  # the job is accepted, whether or not there is room for this
@@ -163,14 +153,6 @@ class PoolBackend:
                 found += filter(is_wanted, (_status(record) for record in page if record.context))
                 before = page[-1].info.id
         return found[:most]
-
-    async def answer(self, user: str, problem_id: str) -> dict[str, Any]:
-        require_result(record := await self._jobs.read(problem_id, user))
-        if not (record.context and record.result):
-            raise JobNotFound(f"problem {problem_id} has no answer")
-        return await self._service.offloader.on_result(
-            user, translation.as_answer, record.context, record.result, size=len(record.result)
-        )
 
     async def cancel(self, user: str, problem_id: str) -> Status:
         return _status(await self._jobs.cancel(problem_id, user))

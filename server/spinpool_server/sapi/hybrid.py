@@ -11,7 +11,6 @@ from spinpool.files.problems.dimod_binary import read_binary
 from spinpool.model import limits
 from spinpool.model.errors import InvalidRequest, TooLarge
 from spinpool.model.problem import Problem
-from spinpool.model.result import Result
 from spinpool.model.strict import StrictModel
 from spinpool.wire.packing import pack
 from spinpool.wire.solver_names import HYBRID_SOLVER
@@ -74,32 +73,3 @@ def as_job(sent: dict[str, Any], upload: Buffer) -> tuple[bytes, bytes]:
     }
     context = Context(solver=Identity(name=submission.solver.name), type="bqm", labels=labels)
     return pack(job | {"problem": problem, "label": submission.label}), pack(context)
-
-
-def _array(values: list[Any], shape: list[int], kind: str) -> dict[str, Any]:
-    return {"type": "array", "data": values, "data_type": kind, "shape": shape, "use_bytes": False}
-
-
-def as_answer(context: Context, result: Result) -> dict[str, Any]:
-    """A sample set, as `dimod.SampleSet.from_serializable` reads it."""
-    size, microseconds = result.samples.shape[1], round(1e6 * result.timing["running"])
-    info = {"run_time": microseconds, "charge_time": microseconds, "qpu_access_time": 0}
-    sample_set = {
-        "type": "SampleSet",
-        "version": {"sampleset_schema": "3.2.0"},
-        "num_variables": size,
-        "num_rows": 1,
-        "variable_labels": orjson.loads(zlib.decompress(context.labels))
-        if context.labels
-        else list(range(size)),
-        "variable_type": result.settings["vartype"],
-        "sample_type": "int8",
-        "sample_packed": False,
-        "sample_data": _array(result.samples.tolist(), [1, size], "int8"),
-        "vectors": {
-            "energy": _array(result.energies.tolist(), [1], "float64"),
-            "num_occurrences": _array([1], [1], "int64"),
-        },
-        "info": info | {"is_optimal": result.diagnostics["is_optimal"]},
-    }
-    return {"format": "bq", "data": sample_set}

@@ -1,29 +1,16 @@
-"""From a Solver API problem to a job, and from that job's result to an answer."""
+"""From a Solver API problem to a job."""
 
 from typing import Any, Literal, Self
 
-import numpy as np
 from pydantic import Field, model_validator
 
 from spinpool.model.arrays import Indices
 from spinpool.model.errors import InvalidRequest
 from spinpool.model.problem import Problem
-from spinpool.model.result import Result
 from spinpool.model.strict import StrictModel, unknown_name
-from spinpool.wire.packing import pack, unpack
-from spinpool_server.sapi import annealing, hybrid, software
-from spinpool_server.sapi.wire import Context, Solver, Submission, Terms, decode_problem, encode_answer
-
-_QPU_TIMES = (
-    "qpu_access_time",
-    "qpu_access_overhead_time",
-    "qpu_programming_time",
-    "qpu_sampling_time",
-    "qpu_readout_time_per_sample",
-    "qpu_delay_time_per_sample",
-    "total_post_processing_time",
-    "post_processing_overhead_time",
-)
+from spinpool.wire.packing import pack
+from spinpool_server.sapi import annealing, software
+from spinpool_server.sapi.wire import Context, Solver, Submission, Terms, decode_problem
 
 
 class _Shape(StrictModel):
@@ -88,30 +75,3 @@ def as_job(submission: Submission, solver: Solver) -> tuple[bytes, bytes]:
     return pack(job | {"problem": problem, "num_reads": shape.num_reads, "label": submission.label}), pack(
         context
     )
-
-
-def _software_timing(context: Context, result: Result) -> dict[str, Any]:
-    """Nothing else reaches a sample set's `info`, so this also says how the samples were drawn."""
-    is_boltzmann = result.guarantee != "heuristic"
-    return dict.fromkeys(_QPU_TIMES, 0.0) | {
-        "qpu_anneal_time_per_sample": context.annealing_time,
-        "software_time": 1e6 * result.timing["running"],
-        "boltzmann": is_boltzmann,
-        "anneal_sweeps": 0 if is_boltzmann else result.diagnostics["num_sweeps"],
-    }
-
-
-def as_answer(packed_context: bytes, packed_result: bytes) -> dict[str, Any]:
-    context, result = (
-        Context.model_validate(unpack(packed_context)),
-        Result.model_validate(unpack(packed_result)),
-    )
-    if context.type == "bqm":
-        return hybrid.as_answer(context, result)
-    kept, active = slice(context.max_answers), np.frombuffer(context.active, "<u4").astype(np.int64)
-    counts = None if result.counts is None else result.counts[kept]
-    timing = result.diagnostics.get("device_timing") or _software_timing(context, result)
-    answer = encode_answer(
-        context.num_qubits, active, result.samples[kept], result.energies[kept], counts, timing
-    )
-    return answer | {"offset": context.offset, "sampler": result.sampler, "guarantee": result.guarantee}

@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat, TypeAdapter, ValidationError
 
-from spinpool.model.arrays import Floats, Indices, Spins
+from spinpool.model.arrays import Floats, Indices
 from spinpool.model.errors import InvalidRequest, TooLarge
 from spinpool.model.problem import Problem
 
@@ -165,22 +165,3 @@ def decode_problem(submission: Submission, solver: Solver) -> tuple[Indices, Pro
         "J": couplings[couplings != 0],
     }
     return active, Problem.parse(terms, field="data")
-
-
-def encode_answer(
-    num_qubits: int,
-    active: Indices,
-    samples: Spins,
-    energies: Floats,
-    counts: Indices | None,
-    timing: dict[str, Any],
-) -> dict[str, Any]:
-    """`energies` leave out the problem's offset, and `timing` is in microseconds."""
-    arrays = {
-        "active_variables": active.astype("<i4"),
-        "energies": energies.astype("<f8"),
-        "num_occurrences": np.ones(len(samples), "<i4") if counts is None else counts.astype("<i4"),
-        "solutions": np.packbits(samples > 0, axis=1),
-    }
-    encoded = {name: base64.b64encode(array.tobytes()).decode() for name, array in arrays.items()}
-    return {"format": "qp", "num_variables": num_qubits, "timing": timing, **encoded}

@@ -1,3 +1,3 @@
--- One piece of a job's payload or result, or nothing once that is gone.
+-- One piece of a job's payload, or nothing once that is gone.
 local what, id, index = unpack(ARGV)
 return redis.call('LINDEX', key(what, id), index)

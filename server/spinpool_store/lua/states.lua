@@ -28,7 +28,7 @@ local function describe(job, with_result)
   local kept = with_result and job.status == 'done' and tonumber(job.expires) > now
   return {
     job.id, job.status, job.sampler, job.fingerprint, job.attempts, job.submitted, job.ended or '',
-    job.expires or '', job.error or '', kept and get(key('result', job.id)) or '',
+    job.expires or '', job.error or '', kept and value_or_size(key('result', job.id)) or '',
     job.user, job.label or '', job.context or '',
     job.status == 'running' and redis.call('GET', key('progress', job.id)) or '',
   }
@@ -109,7 +109,7 @@ local function end_job(job, status, outcome)
   redis.call('ZADD', key('expiries'), job.expires, job.id)
   redis.call('HINCRBY', key('ended'), status, 1)
   -- A small result travels with the news, which saves the waiting request a round trip.
-  redis.call('PUBLISH', channel, size <= 65536 and cmsgpack.pack(describe(job, true)) or cmsgpack.pack({job.id}))
+  redis.call('PUBLISH', channel, cmsgpack.pack(describe(job, true)))
 end
 
 -- The record outlives the result, so that a late retry is told so and does not run the job again.

@@ -27,16 +27,16 @@ if action == 'get' then return redis.call('HGET', upload, 'piece:' .. ARGV[4] ..
 if action == 'seal' then return redis.call('HSET', upload, 'sealed', 1) end
 
 if action == 'put' then
-  local part, size, checksum, piece_bytes, index = ARGV[4], tonumber(ARGV[5]), ARGV[6], tonumber(ARGV[7]), tonumber(ARGV[8])
+  local part, size, checksum, index = ARGV[4], tonumber(ARGV[5]), ARGV[6], tonumber(ARGV[7])
   local before = number_in(upload, 'size:' .. part)
   local used = number_in(upload, 'used') - before + size
   if is_sealed == 1 or used > number_in(upload, 'size') or (index > 0 and before ~= size) then return 0 end
-  redis.call('HSET', upload, 'piece:' .. part .. ':' .. index, ARGV[9], 'size:' .. part, size, 'used', used)
+  redis.call('HSET', upload, 'piece:' .. part .. ':' .. index, ARGV[8], 'size:' .. part, size, 'used', used)
   if index == 0 then
     redis.call('HDEL', upload, 'checksum:' .. part)
-    for stale = 1, math.ceil(before / piece_bytes) - 1 do redis.call('HDEL', upload, 'piece:' .. part .. ':' .. stale) end
+    for stale = 1, math.ceil(before / PIECE_BYTES) - 1 do redis.call('HDEL', upload, 'piece:' .. part .. ':' .. stale) end
   end
-  if (index + 1) * piece_bytes >= size then redis.call('HSET', upload, 'checksum:' .. part, checksum) end
+  if (index + 1) * PIECE_BYTES >= size then redis.call('HSET', upload, 'checksum:' .. part, checksum) end
   return 1
 end
 

@@ -15,9 +15,11 @@ end
 
 local function count_pieces(name) return redis.call('TYPE', name).ok == 'list' and redis.call('LLEN', name) or 0 end
 
--- The value itself, or its number of pieces.
-local function get(name)
+-- A small value itself, or else its size.
+local SMALL_BYTES = 65536
+local function value_or_size(name)
   local pieces = count_pieces(name)
-  return pieces > 0 and pieces or redis.call('GET', name)
+  local size = pieces > 0 and (pieces - 1) * PIECE_BYTES + #redis.call('LINDEX', name, -1) or redis.call('STRLEN', name)
+  return size > SMALL_BYTES and size or redis.call('GET', name)
 end
 

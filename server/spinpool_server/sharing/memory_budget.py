@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from spinpool.model.errors import PoolBusy
 from spinpool.model.limits import MAX_BODY_BYTES
 
-_SMALL_BYTES = 2**20  # these are not counted, so a user's small calls always get through
+_SMALL_BYTES = 2**16  # these are not counted, so a user's small calls always get through
 _USER_BYTES = MAX_BODY_BYTES + 128 * 2**20
 
 

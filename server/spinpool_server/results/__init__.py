@@ -1,0 +1,1 @@
+"""Results on their way out, a little at a time."""

@@ -1,0 +1,1 @@
+"""Shares the server's connections, waits and memory between users."""
