@@ -14,7 +14,7 @@ import spinpool
 from benchmarks.common import print_table
 from benchmarks.sharing import watching
 from spinpool.wire.packing import MSGPACK
-from spinpool_server.sharing.connections import raise_file_limit
+from spinpool_server.sharing.accepting import raise_file_limit
 from spinpool_store.leases import LeaseStore
 from tests.support.pools import CHAIN, Parts, new_user, wait_until
 

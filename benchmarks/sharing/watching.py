@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.common import timed
 from tests.support.pools import CHAIN, Parts, new_user, rest_client
 
-HEADER = ["took, s", "median ms", "slowest ms", "pool grew, MB", "load"]
+HEADER = ["took, s", "median ms", "slowest ms", "on a new connection", "pool grew, MB", "load"]
 
 
 def watch(parts: Parts, workers: list[object], is_over: Callable[[], bool]) -> list[str]:
@@ -26,7 +26,12 @@ def watch(parts: Parts, workers: list[object], is_over: Callable[[], bool]) -> l
             waits.append(timed(calls[len(waits) % 2])[0])
             sizes.append(parts.resident_bytes(*workers))
             time.sleep(0.02)
-    figures = time.perf_counter() - started, 1e3 * np.median(waits), 1e3 * max(waits)
+    figures = (
+        time.perf_counter() - started,
+        1e3 * np.median(waits),
+        1e3 * max(waits[::2]),
+        1e3 * max(waits[1::2]),
+    )
     return [
         *(f"{each:.0f}" for each in (*figures, (max(sizes) - sizes[0]) / 1e6)),
         f"{os.getloadavg()[0]:.1f}",

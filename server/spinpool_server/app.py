@@ -1,6 +1,7 @@
 """The FastAPI application, and the process that serves it."""
 
 import asyncio
+import gc
 import socket
 from functools import partial
 from importlib.metadata import version
@@ -17,7 +18,8 @@ from spinpool_server.sapi import refusals
 from spinpool_server.sapi.app import create_sapi
 from spinpool_server.service import Service
 from spinpool_server.settings import ServerSettings
-from spinpool_server.sharing.connections import Connection, accept, raise_file_limit
+from spinpool_server.sharing.accepting import accept, raise_file_limit
+from spinpool_server.sharing.connections import Connection
 from spinpool_server.sharing.gate import Gate
 from spinpool_store.checks import check_store
 
@@ -26,6 +28,7 @@ Samples `p(s) ~ exp(-beta E(s))` for Ising problems, QUBOs and Boltzmann machine
 
 Press **Authorize** and give your token, then try `POST /v1/jobs` with `wait` set to 10.
 """
+_TICKS_PER_COLLECTION, _QUIET_REQUESTS = 100, 200  # a tick is 0.1 s
 
 
 def create_app(service: Service) -> FastAPI:
@@ -64,9 +67,17 @@ class _Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup([])
+        # Beside thousands of requests, a full collection stops everyone for long. `on_tick` picks its time.
+        gc.freeze()
+        gc.set_threshold(*gc.get_threshold()[:2], 1000)
         connect = partial(Connection, self.config, self.server_state, self.lifespan.state)
         connections = cast(set[Connection], self.server_state.connections)
         self._accepting = asyncio.create_task(accept(self._listener, connect, connections, self._capacity))
+
+    async def on_tick(self, counter: int) -> bool:
+        if counter % _TICKS_PER_COLLECTION == 0 and len(self.server_state.tasks) < _QUIET_REQUESTS:
+            gc.collect()
+        return await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._service.store.jobs.stop_waiting()

@@ -36,6 +36,7 @@ from spinpool_store.worker_classes import WORKER_CLASSES
 
 # Queued jobs name this function, so it is part of the stored format.
 _JOB_FUNCTION = "spinpool_worker.jobs.run"
+_PIECES_AT_ONCE = 4  # on their way from Redis
 
 
 class AdmissionLimits(NamedTuple):
@@ -96,7 +97,7 @@ class JobStore:
             notifications,
             limits,
         )
-        self._disk, self._round_robin, self._fetches = disk, round_robin, RoundRobin()
+        self._disk, self._round_robin, self._fetches = disk, round_robin, RoundRobin(_PIECES_AT_ONCE)
         self._rq_hash = lru_cache(maxsize=1024)(self._make_rq_hash)
         self._closing = False
 

@@ -7,13 +7,14 @@ from weakref import WeakValueDictionary
 
 
 class RoundRobin:
-    def __init__(self) -> None:
-        self._lines, self._front = WeakValueDictionary[Hashable, asyncio.Lock](), asyncio.Lock()
+    def __init__(self, at_once: int = 1) -> None:
+        self._at_once, self._front = at_once, asyncio.Semaphore(at_once)
+        self._lines = WeakValueDictionary[Hashable, asyncio.Semaphore]()
 
     @asynccontextmanager
     async def held(self, user: Hashable) -> AsyncIterator[None]:
-        """One task at a time is inside, and only one of each user's waits to be the next."""
-        async with self._lines.setdefault(user, asyncio.Lock()), self._front:
+        """`at_once` tasks may be inside, and no more than that many of a user's are ahead of another's."""
+        async with self._lines.setdefault(user, asyncio.Semaphore(self._at_once)), self._front:
             yield
 
     async def turn(self, user: Hashable) -> None:

@@ -7,7 +7,8 @@ does. Every script is safe to repeat, and a second try replaces a connection tha
 import asyncio
 import hashlib
 import threading
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -108,19 +109,22 @@ class AsyncScripts:
             await connection.disconnect(nowait=True)
 
     async def run(self, name: str, *args: Word) -> Any:
+        return await self._exchange(partial(_command, name, (*self._prelude_args, *args)))
+
+    async def command(self, *words: Word) -> Any:
+        """A plain command that only reads. Lua is slow to pass many bytes on."""
+        return await self._exchange(lambda is_repeat: words)
+
+    async def _exchange(self, words: Callable[[bool], Command]) -> Any:
+        # redis-py closes a connection whose call is cut short, so no reply is left for the next caller.
         with translated_errors():
             async with asyncio.timeout(REPLY_SECONDS):
                 connection = await self._idle.get()
                 try:
-                    return await self._exchange(connection, name, (*self._prelude_args, *args))
+                    await connection.send_packed_command(_encode(words(False)), check_health=False)
+                    return await connection.read_response()
+                except (NoScriptError, redis.ConnectionError):
+                    await connection.send_packed_command(_encode(words(True)), check_health=False)
+                    return await connection.read_response()
                 finally:
                     self._idle.put_nowait(connection)
-
-    async def _exchange(self, connection: Any, name: str, args: Command) -> Any:
-        # redis-py closes a connection whose call is cut short, so no reply is left for the next caller.
-        try:
-            await connection.send_packed_command(_encode(_command(name, args, False)), check_health=False)
-            return await connection.read_response()
-        except (NoScriptError, redis.ConnectionError):
-            await connection.send_packed_command(_encode(_command(name, args, True)), check_health=False)
-            return await connection.read_response()
