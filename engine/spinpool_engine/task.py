@@ -14,6 +14,7 @@ from spinpool_engine.analysis.graph import Graph, graph_of
 from spinpool_engine.couplings import Couplings, MatrixCouplings, flatten, sum_into
 from spinpool_engine.kernels.random import row_keys
 from spinpool_engine.plan import Plan
+from spinpool_engine.replay import NO_REPLAY, Replay
 
 _HARMLESS_PULL = 0.9  # beta times the sum of a spin's couplings; Dobrushin's limit is 1
 _PINNING = 40.0  # beta times a spare field this large leaves a chance of 2e-35 of going against it
@@ -74,6 +75,7 @@ class Task:
     threads: int
     timer: Timer
     journal: Journal | None
+    replay: Replay
     keeps_order: bool = False  # sweeps must take the spins by their numbers
     # Under an array of betas: which of the problem's own rows each row is, and the beta that is in its terms.
     scaled_from: tuple[Indices, Floats] | None = None
@@ -156,7 +158,9 @@ def _sources(plan: Plan, scale: Floats) -> tuple[Indices, Floats]:
     return flatten(np.empty((*own, 0)), batch)[1], np.broadcast_to(scale[..., 0], batch).ravel()
 
 
-def make_task(plan: Plan, threads: int = 1, journal: Journal | None = None) -> Task:
+def make_task(
+    plan: Plan, threads: int = 1, journal: Journal | None = None, replay: Replay = NO_REPLAY
+) -> Task:
     request, problem, batch, rows = (
         plan.request,
         plan.problem,
@@ -200,5 +204,6 @@ def make_task(plan: Plan, threads: int = 1, journal: Journal | None = None) -> T
         threads=threads,
         timer=Timer(plan.options.time_limit or math.inf),
         journal=journal,
+        replay=replay,
         scaled_from=None if isinstance(scale, float) or request.common_random else _sources(plan, scale),
     )

@@ -13,6 +13,7 @@ from spinpool.model.result import Result
 from spinpool_engine.assemble import assemble
 from spinpool_engine.kernels.jit import clock
 from spinpool_engine.plan import Plan, make_plan, may_expand
+from spinpool_engine.replay import NO_REPLAY, Replay
 from spinpool_engine.samplers.spec import CPU
 from spinpool_engine.slices import LONG_STEPS, Slices
 from spinpool_engine.task import Journal, make_task
@@ -35,9 +36,13 @@ class Monitor:
 
 
 def work(
-    fields: dict[str, Any], threads: int = 1, journal: Journal | None = None, monitor: Monitor | None = None
+    fields: dict[str, Any],
+    threads: int = 1,
+    journal: Journal | None = None,
+    monitor: Monitor | None = None,
+    replay: Replay = NO_REPLAY,
 ) -> Slices[Result]:
-    """Time spent between its slices does not count against the job's limit."""
+    """Time between its slices, or in catching up with an earlier worker, is not part of `time_limit`."""
     if may_expand(fields):
         yield LONG_STEPS
     plan = make_plan(JobRequest.parse(fields))
@@ -48,12 +53,13 @@ def work(
     if _is_large(plan):
         yield LONG_STEPS
     started = clock()
-    task = make_task(plan, threads, journal)
+    task = make_task(plan, threads, journal, replay)
+    replay.follow(task.timer)
     run = plan.sampler.run(task)
     monitor = monitor or Monitor()
     monitor.read = run.progress
     for signal in run.slices():
-        task.timer.used += clock() - started
+        task.timer.used += max(clock() - max(started, replay.caught_up_at), 0)
         if task.timer.is_up and run.can_stop_early():
             break
         yield signal

@@ -26,7 +26,7 @@ class PoolSettings(BaseSettings):
     user_jobs: int = Field(default=10_000, ge=1)
     user_rate: float = Field(default=1000, gt=0)
     min_free_bytes: int = Field(default=2**27, ge=0)
-    job_timeout_seconds: int = Field(default=3600, ge=1)
+    job_timeout_seconds: int | None = Field(default=None, ge=1)
 
 
 class UpSettings(PoolSettings):

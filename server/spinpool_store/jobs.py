@@ -42,7 +42,7 @@ _PIECES_AT_ONCE = 4  # on their way from Redis
 class AdmissionLimits(NamedTuple):
     user_bytes: int
     user_jobs: int
-    job_timeout_seconds: int
+    job_timeout_seconds: int | None  # in place of each worker class's own
     redis_dir: Path | None
     min_free_bytes: int
 
@@ -163,13 +163,14 @@ class JobStore:
             return Record.from_reply(reply)
         raise _not_found(job_id)
 
-    def _make_rq_hash(self, queue: str, sampler: str) -> list[Any]:
+    def _make_rq_hash(self, worker_class: str, user: str, sampler: str) -> list[Any]:
         """RQ's hash for a job. It is the same for every job of one queue and sampler."""
         job = Job.create(
             _JOB_FUNCTION,
-            origin=queue,
+            origin=f"{worker_class}:{user}",
             description=sampler,
-            timeout=self._limits.job_timeout_seconds,
+            timeout=self._limits.job_timeout_seconds or WORKER_CLASSES[worker_class].timeout_seconds,
+            meta={"user_bytes": self._limits.user_bytes},
             status=JobStatus.QUEUED,
             connection=self._redis,  # type: ignore[arg-type]  # required, but not used to build the hash
             serializer=JSONSerializer,
@@ -178,7 +179,7 @@ class JobStore:
         return list(chain.from_iterable(field for field in fields.items() if field[1]))
 
     async def _admit(self, job_id: str, user: str, job: Submission) -> Record:
-        limits, rq_hash = self._limits, self._rq_hash(f"{job.worker_class}:{user}", job.sampler)
+        limits, rq_hash = self._limits, self._rq_hash(job.worker_class, user, job.sampler)
         disk = "free" if limits.has_disk_for(len(job.payload) + job.result_bytes) else "full"
         payload, room = Value.of(job.payload), (limits.user_bytes, limits.user_jobs, disk)
         admit = partial(self._scripts.run, "admit", job_id, user, *job[:-1], *room, *payload, *rq_hash)

@@ -19,6 +19,7 @@ from spinpool_store.durability import Disk
 from spinpool_store.journal import JobJournal
 from spinpool_store.overview import as_workers
 from spinpool_store.pieces import Buffer, Value, is_sync_due, piece_of
+from spinpool_store.saves import USER_BYTES, JobSaves
 from spinpool_store.scripts import Command, Scripts, pairs
 
 _HOST = socket.gethostname()
@@ -43,9 +44,11 @@ class Lease:
     seed: int
     queued_seconds: float
     journal: JobJournal
+    saves: JobSaves
     work: Work | None = None  # what the job's function sets up
     steps: Generator[Any, None, Value] | None = None  # that, with the moves of its payload and result
     progress: Callable[[], str] = str  # as JSON; the job's function sets this too
+    save_soon: Callable[[], bool] = lambda: True  # and this, which says whether the job is ready to move
     is_lost: bool = False  # the job has ended, or has passed to another worker
     may_move: bool = True
     # Of the turns that are over:
@@ -53,6 +56,29 @@ class Lease:
     cpu_seconds: float = 0.0
     turn_started: float | None = None
     last_turn: float = 0.0  # when it ended
+    last_slice: float = 0.0  # its `age` when one last ended
+    _turn_started_cpu: float = 0.0
+    # What other workers' work adds to the job's account:
+    _earlier_seconds: float = 0.0
+    _earlier_cpu_seconds: float = 0.0
+
+    def start_turn(self) -> None:
+        self._turn_started_cpu, self.turn_started = time.process_time(), time.monotonic()
+
+    def end_turn(self) -> tuple[float, float]:
+        """Its length, and its CPU time."""
+        seconds, cpu_seconds, self.turn_started = self.turn_age, self._turn_cpu_seconds, None
+        self.seconds += seconds
+        self.cpu_seconds += cpu_seconds
+        return seconds, cpu_seconds
+
+    def count_from(self, worked: float, billable: float) -> None:
+        self._earlier_seconds += worked - self.worked
+        self._earlier_cpu_seconds += billable - self.billable
+
+    @property
+    def _turn_cpu_seconds(self) -> float:
+        return 0.0 if self.turn_started is None else time.process_time() - self._turn_started_cpu
 
     @property
     def turn_age(self) -> float:
@@ -60,9 +86,19 @@ class Lease:
         return 0.0 if started is None else time.monotonic() - started
 
     @property
-    def worked(self) -> float:
-        """Its running time, which leaves out other jobs' turns."""
+    def age(self) -> float:
+        """Its running time on this worker, which leaves out other jobs' turns."""
         return self.seconds + self.turn_age
+
+    @property
+    def worked(self) -> float:
+        """The running time of the whole job."""
+        return self._earlier_seconds + self.age
+
+    @property
+    def billable(self) -> float:
+        """The CPU seconds of the whole job."""
+        return max(self._earlier_cpu_seconds + self.cpu_seconds + self._turn_cpu_seconds, 0)
 
 
 class LeasedJob(Job):
@@ -135,7 +171,7 @@ class LeaseStore:
         return job
 
     def _leased(self, reply: list[Any], payload: bytes) -> LeasedJob:
-        job_id, user, seed, queued_seconds, pieces, rq_hash = reply
+        job_id, user, seed, queued_seconds, pieces, attempt, index, rq_hash = reply
         job = copy.copy(self._template(*rq_hash))
         job.id = job_id.decode()
         job.lease = Lease(
@@ -145,6 +181,15 @@ class LeaseStore:
             int(seed),
             float(queued_seconds),
             JobJournal(self._scripts, self._disk, job.id, self.name),
+            JobSaves(
+                self._scripts,
+                self._disk,
+                job.id,
+                self.name,
+                attempt,
+                job.meta.get("user_bytes", USER_BYTES),
+                index,
+            ),
         )
         return job
 
@@ -185,13 +230,13 @@ class LeaseStore:
         self._scripts.run("reap")
 
     def pause(self, job: LeasedJob, turn_seconds: float, action: PauseAction) -> None:
-        answer = self._scripts.run("pause", self.name, job.id, turn_seconds, job.lease.cpu_seconds, action)
+        answer = self._scripts.run("pause", self.name, job.id, turn_seconds, job.lease.billable, action)
         job.lease.is_lost |= answer == b"lost"
         job.lease.may_move = answer == b"kept"
 
     def commit(self, job: LeasedJob, outcome: Outcome, turn_seconds: float = 0) -> bool:
         """True if this was the commit that counted."""
-        cpu_seconds = f"{job.lease.cpu_seconds:.6f}"
+        cpu_seconds = f"{job.lease.billable:.6f}"
         status, body = outcome
         value = body if isinstance(body, Value) else Value(body, 0, len(body))
         return bool(self._scripts.run("commit", self.name, job.id, status, turn_seconds, cpu_seconds, *value))

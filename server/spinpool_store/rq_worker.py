@@ -30,6 +30,7 @@ from spinpool_store.turns import Turns, may_move
 _TURN_SECONDS = 0.03  # at least; a turn ends with a slice
 _NEXT_CALL_SECONDS = 0.03  # how long a loop of short calls is waited for
 _TICK_SECONDS = 0.25  # how soon a running job learns that it is cancelled
+_SAVING_SECONDS = 3  # that a stopping worker's jobs get, after the drain
 _BEATS_PER_LEASE = 3
 HUNG_SECONDS = 30  # past its timeout without returning from a slice
 _LONGEST_SLICE_SECONDS = 600
@@ -65,6 +66,10 @@ class LeasedWorker(SimpleWorker):
 
     def _is_out_of_time(self) -> bool:
         return time.monotonic() >= self._hand_back_at
+
+    def _must_hand_back(self, job: LeasedJob) -> bool:
+        overdue = time.monotonic() - self._hand_back_at
+        return overdue >= 0 and (overdue > _SAVING_SECONDS or job.lease.save_soon())
 
     def bootstrap(self, *args: Any, **kwargs: Any) -> None:
         gc.collect()
@@ -134,16 +139,13 @@ class LeasedWorker(SimpleWorker):
         assert isinstance(job, LeasedJob)
         lease, turns = job.lease, self._turns
         turns.add(job)
-        started_cpu, lease.turn_started = time.process_time(), time.monotonic()
+        lease.start_turn()
         outcome = self._take_turn(job)
-        seconds, cpu_seconds = lease.turn_age, time.process_time() - started_cpu
-        lease.turn_started = None
-        lease.seconds += seconds
-        lease.cpu_seconds += cpu_seconds
+        seconds, cpu_seconds = lease.end_turn()
         used = max(cpu_seconds, seconds)  # a turn that waits on Redis or a device keeps others waiting too
         turns.note_turn(job, seconds)
         if outcome is None:
-            self._pause(job, used, "hand back" if self._is_out_of_time() else "keep")
+            self._pause(job, used, "hand back" if self._must_hand_back(job) else "keep")
             if movable := turns.movable():
                 self._pause(movable, 0, "move if idle")
             return
@@ -189,7 +191,7 @@ class LeasedWorker(SimpleWorker):
             while not lease.is_lost:
                 if job.timeout and lease.worked > job.timeout:
                     raise JobFailed(f"the job ran past the pool's limit of {job.timeout} seconds; split it")
-                if self._is_out_of_time() or (self._takes_turns and lease.turn_age > _TURN_SECONDS):
+                if self._must_hand_back(job) or (self._takes_turns and lease.turn_age > _TURN_SECONDS):
                     return None
                 lease.steps = lease.steps or self._steps(job)
                 next(lease.steps)
@@ -228,7 +230,7 @@ class LeasedWorker(SimpleWorker):
 
     def _abort_if_hung(self, job: LeasedJob) -> None:
         """Native code cannot be interrupted, so fail the job and leave the restart to the supervisor."""
-        is_stuck = self._takes_turns and job.lease.turn_age > _LONGEST_SLICE_SECONDS
+        is_stuck = self._takes_turns and job.lease.age - job.lease.last_slice > _LONGEST_SLICE_SECONDS
         if is_stuck or job.lease.worked > (job.timeout or math.inf) + HUNG_SECONDS:
             log.error("job hangs; exiting", extra={"job": job.id})
             cause = f"the job hung, and was timed out after {job.lease.worked:.0f} seconds"

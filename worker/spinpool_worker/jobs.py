@@ -3,10 +3,10 @@
 from rq import get_current_job
 
 from spinpool_engine.slices import LONG_STEPS, Slices, punctually
-from spinpool_engine.work import Monitor, work
 from spinpool_store.leases import Lease, LeasedJob
 from spinpool_store.pieces import Buffer
 from spinpool_worker.large_arrays import pack_result, unpack_request
+from spinpool_worker.resuming.attempt import work_resumably
 
 _LARGE_PAYLOAD = 2**19
 
@@ -18,9 +18,7 @@ def _work_on(lease: Lease) -> Slices[Buffer]:
     if len(lease.payload) > _LARGE_PAYLOAD:
         yield LONG_STEPS
     fields, lease.payload = unpack_request(lease.payload), b""
-    monitor = Monitor()
-    lease.progress = lambda: monitor.read().model_dump_json()
-    result = yield from work(fields | {"seed": lease.seed}, threads, lease.journal, monitor)
+    result = yield from work_resumably(fields | {"seed": lease.seed}, threads, lease)
     result.timing.update(queued=lease.queued_seconds, running=lease.worked)
     return pack_result(result)
 

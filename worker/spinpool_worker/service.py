@@ -18,6 +18,7 @@ from spinpool_store.checks import check_store
 from spinpool_store.leases import LeaseStore
 from spinpool_store.rq_worker import LeasedWorker
 from spinpool_worker import jobs
+from spinpool_worker.resuming.encoding import fingerprint
 from spinpool_worker.settings import WorkerSettings
 
 log = logging.getLogger(__name__)
@@ -60,6 +61,7 @@ def _require_one_chip(store: LeaseStore, name: str) -> None:
 def serve(settings: WorkerSettings, qpu: bool) -> bool:
     """Run jobs until SIGINT or SIGTERM. False means that the loop broke instead."""
     url = settings.redis_url.get_secret_value()
+    fingerprint()  # now, since an upgrade may replace the files under a running worker
     check_store(url, patience=30)
     jobs.threads, jobs.takes_turns = settings.threads, not qpu
     worker_class = QPU if qpu else CPU

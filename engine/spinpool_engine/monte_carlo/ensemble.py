@@ -87,6 +87,7 @@ class Ensemble(ABC):
     moves: Moves | None = None
     move_time = 0.0  # beside a plain sweep
     clusters: Bonds | None = None
+    saved: tuple[str, ...] = ("sweeps", "_arrays")  # all that `run` changes
 
     def __init__(
         self,
@@ -249,17 +250,22 @@ class Ensemble(ABC):
             for piece in pieces:
                 self._run_blocks(thread, piece, sweeps, window)
 
-        for sweeps in spans(window.sweeps, chunk):
-            length = sweeps[1] - sweeps[0]
-            for first, end in spans(blocks, self.task.threads * max(block_sweeps // length, 1)):
-                yield
-                worth_sharing = 32 * length * (end - first) >= block_sweeps
-                count = min(self.task.threads, end - first) if worth_sharing else 1
-                # Threads take small pieces as they come free, since cores are seldom equally fast.
-                step = (end - first) // (1 if count == 1 else 8 * count)
-                pieces = iter([(first + low, first + high) for low, high in spans(end - first, step)])
-                threads.run_together(partial(take_pieces, pieces, sweeps), count)
-            self.sweeps += length
+        at_once = self.task.threads * max(block_sweeps // min(chunk, window.sweeps or 1), 1)
+        for number, first, end in self.task.replay.passes(-(-window.sweeps // chunk), blocks, at_once, self):
+            yield
+            length = min(chunk, window.sweeps - number * chunk)
+            sweeps = number * chunk, number * chunk + length
+            worth_sharing = 32 * length * (end - first) >= block_sweeps
+            count = min(self.task.threads, end - first) if worth_sharing else 1
+            # Threads take small pieces as they come free, since cores are seldom equally fast.
+            step = (end - first) // (1 if count == 1 else 8 * count)
+            pieces = iter([(first + low, first + high) for low, high in spans(end - first, step)])
+            threads.run_together(partial(take_pieces, pieces, sweeps), count)
+            self.sweeps += length * (end == blocks)
+
+    @property
+    def _arrays(self) -> tuple[np.ndarray, ...]:
+        return tuple(part for part in self.chains if isinstance(part, np.ndarray))
 
     def _streams(self, sweeps: Span) -> Streams:
         """For kernels that give each chain its own random numbers for each sweep."""

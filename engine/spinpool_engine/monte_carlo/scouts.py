@@ -55,12 +55,17 @@ def _place(ensemble: Ensemble, first_scout: int, count: int, end: int, effort: i
     visits = min(max(len(rows) * count * each // task.threads, _VISITS_PER_THREAD), _VISITS_PER_SLICE)
     at_once = visits // each // 2 * 2 + 2
     scouts = [(first_scout + low, first_scout + high) for low, high in spans(count, at_once)]
-    pieces = [(rows[low:high], some) for low, high in spans(len(rows), at_once // count) for some in scouts]
+    together = max(at_once // count, 1)
 
     def place(thread: int, piece: tuple[Indices, tuple[int, int]]) -> None:
         place_scouts(ensemble.wiring, task.terms, task.keys, ends, *piece, ensemble.chains.spins)
 
-    return threads.in_batches(place, pieces, task.threads)
+    for first, last in task.replay.spans(len(rows), together * task.threads, ensemble.chains.spins):
+        if first:
+            yield
+        batch = rows[first:last]
+        pieces = [(batch[low:high], some) for low, high in spans(len(batch), together) for some in scouts]
+        yield from threads.in_batches(place, pieces, task.threads)
 
 
 def _guide_places(ensemble: Ensemble, row: int) -> tuple[Indices, Indices]:

@@ -102,11 +102,14 @@ class _RowSearch:
 
 
 class Search:
+    saved = ("_deepest", "_phases", "_groups")
+    _deepest: dict[int, list[Basin]]
+    _phases: dict[int, list[Phase]]
+    _groups: dict[int, list[Group]]
+
     def __init__(self, task: Task) -> None:
         self._task, self._numbers = task, itertools.count()
-        self._deepest: dict[int, list[Basin]] = {}
-        self._phases: dict[int, list[Phase]] = {}
-        self._groups: dict[int, list[Group]] = {}
+        self._deepest, self._phases, self._groups = {}, {}, {}
 
     @cached_property
     def partners(self) -> Partners:
@@ -115,7 +118,7 @@ class Search:
     def lower_bounds(self) -> Slices[Floats]:
         """Of each row's ln Z."""
         bounds, number = np.empty(self._task.rows), next(self._numbers)
-        for row in range(self._task.rows):
+        for row in self._task.replay.each(range(self._task.rows), bounds):
             search = _RowSearch(self._task, row, number)
             starts = [basin.means for basin in self._deepest.get(row, [])[:1]]
             basins = yield from search.basins(starts or (yield from search.scouts(_SCOUTS_FOR_A_BOUND)))
@@ -135,7 +138,7 @@ class Search:
         chains, temperatures = ensemble.effort.chains, ensemble.chains.spins.shape[1]
         updates = sweeps * chains * temperatures * ensemble.search_work
         work = max(updates // _UPDATES_PER_VISIT, _LEAST_WORK // len(rows))
-        for row in rows.tolist():
+        for row in self._task.replay.each(rows.tolist(), self, ensemble.chains.spins):
             search = _RowSearch(self._task, row, number)
             yield from self._explore(
                 row, search, guides_of(ensemble, row), min(work, _MOST_WORK // self._task.rows), have_helped

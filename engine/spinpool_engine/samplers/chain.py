@@ -10,7 +10,7 @@ from spinpool_engine.analysis.graph import Graph
 from spinpool_engine.analysis.paths import Obstacle, Paths, find_paths
 from spinpool_engine.run import Draws, Run
 from spinpool_engine.samplers.spec import Sampler, check_resolution
-from spinpool_engine.slices import Slices, spans
+from spinpool_engine.slices import Slices
 
 if TYPE_CHECKING:
     from spinpool_engine.plan import Plan
@@ -49,7 +49,9 @@ class ChainRun(Run):
         reads_per_slice = max(_SPINS_PER_SLICE // WIDTH // max(task.size, 1), 1)
         run_length = min(math.ceil(task.reads / math.ceil(WIDTH / task.rows)), reads_per_slice)
         runs = task.rows * math.ceil(task.reads / run_length)
-        for first, end in spans(runs, WIDTH * (reads_per_slice // run_length)):
+        for first, end in task.replay.spans(
+            runs, WIDTH * (reads_per_slice // run_length), self.bits, self.log_z
+        ):
             if first:
                 yield
             draw_chains(*task.terms, *paths, task.keys, run_length, first, end, self.bits, self.log_z)

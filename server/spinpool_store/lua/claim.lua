@@ -36,6 +36,7 @@ if not job then return {} end -- someone emptied the queue with RQ's own tools
 
 local left = not CLASSES[class].reserves and quota_left(user, class)
 if left and left <= held_by(user, class) then
+  bill_saved_work(job)
   job.status = 'running' -- it is out of the queue already
   end_job(job, 'failed', over_quota(class))
   return {}
@@ -49,4 +50,5 @@ if pieces == 0 then
   redis.call('COPY', key('payload', id), key('staged', worker), 'REPLACE')
   redis.call('EXPIRE', key('staged', worker), STAGED_SECONDS)
 end
-return {id, user, job.seed, stamp(now - job.submitted), pieces, redis.call('HGETALL', 'rq:job:' .. id)}
+local index = job.saved_bytes and redis.call('HGET', key('saved', id), 'index') or ''
+return {id, user, job.seed, stamp(now - job.submitted), pieces, tonumber(job.attempts), index, redis.call('HGETALL', 'rq:job:' .. id)}

@@ -4,7 +4,7 @@ local entries = {}
 for _, pattern in ipairs({'spinpool:*', 'rq:job:*', 'rq:queue*'}) do
   for _, name in ipairs(redis.call('KEYS', pattern)) do
     local kind, what = redis.call('TYPE', name).ok, name:match('^spinpool:(%a+):')
-    if what ~= 'staged' and not name:match('^spinpool:upload') then
+    if what ~= 'staged' and what ~= 'saved' and not name:match('^spinpool:upload') then
       local value = what ~= 'result' and redis.call(readers[kind][1], name, unpack(readers[kind], 2))
       entries[#entries + 1] = {name, kind, redis.call('PTTL', name), value}
     end

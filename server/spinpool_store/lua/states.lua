@@ -41,6 +41,25 @@ local function set_bytes(job, bytes)
   update(job, {bytes = bytes})
 end
 
+local function set_saved_bytes(job, bytes)
+  add_whole(key('stored'), job.user, bytes - (tonumber(job.saved_bytes) or 0))
+  update(job, {saved_bytes = bytes})
+end
+
+local function drop_saved_state(job)
+  if not job.saved_bytes then return end
+  redis.call('UNLINK', key('saved', job.id))
+  set_saved_bytes(job, 0)
+end
+
+-- For a job that ends between two workers, and so has none to bill it.
+local function bill_saved_work(job)
+  if (tonumber(job.saved_cpu_seconds) or 0) == 0 then return end
+  update(job, {billed = 1})
+  bill(job.user, 'jobs', 1)
+  bill(job.user, 'cpu_seconds', job.saved_cpu_seconds)
+end
+
 local function hold(job, seconds)
   local change = micros(seconds) - (tonumber(job.held) or 0)
   if change == 0 then return end
@@ -79,7 +98,7 @@ end
 
 local function requeue(job)
   redis.call('ZREM', key('leases'), job.id)
-  if not CLASSES[job.class].reserves then hold(job, 0) end -- the lost work is not billed
+  if not CLASSES[job.class].reserves then hold(job, job.saved_cpu_seconds or 0) end -- lost work is not billed
   update(job, {status = 'queued'})
   enqueue(job, 'LPUSH')
 end
@@ -95,7 +114,9 @@ local function end_job(job, status, outcome)
   if job.status == 'queued' then
     redis.call('LREM', queue_key(job.class, job.user), 1, job.id)
     leave_waiting_if_empty(job.class, job.user)
+    if status ~= 'done' then bill_saved_work(job) end
   end
+  drop_saved_state(job)
   redis.call('ZREM', key('leases'), job.id)
   redis.call('UNLINK', key('payload', job.id), key('notes', job.id), 'rq:job:' .. job.id)
   -- D-Wave runs and charges for what it has been sent, unless the worker can still withdraw it.
@@ -115,6 +136,7 @@ end
 -- The record outlives the result, so that a late retry is told so and does not run the job again.
 local function drop_result(job)
   redis.call('UNLINK', key('result', job.id))
+  drop_saved_state(job) -- if a worker of an older release ended the job
   set_bytes(job, record_bytes(job))
   update(job, {dropped = 1, expires = stamp(math.min(now, tonumber(job.expires)))})
   redis.call('ZADD', key('expiries'), stamp(now + math.max(tonumber(job.keep), 300)), job.id)

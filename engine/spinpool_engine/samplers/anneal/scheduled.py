@@ -1,12 +1,11 @@
 """Simulated annealing on the caller's schedule, by the caller's rule."""
 
 from dataclasses import replace
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from spinpool.model.arrays import Floats, Spins
+from spinpool.model.arrays import Floats
 from spinpool.model.progress import Progress
 from spinpool_engine.kernels.chains import GIBBS, METROPOLIS, Schedule
 from spinpool_engine.kernels.settling import settle
@@ -73,7 +72,8 @@ class ScheduledRun(Run):
         self._rounds = 1 if options.reinitialize_state else task.reads
         self._ensemble: VectorEnsemble | None = None
         self._earlier_sweeps = 0  # of other stages
-        self._earlier_reads: list[Spins] = []  # where each starts from the one before
+        # Where each read starts from the one before, all but the last.
+        self._earlier_reads = np.empty((task.rows, self._rounds - 1, task.size), np.int8)
 
     def _usual_range(self) -> tuple[float, float]:
         hot, cold, _ = usual_betas(self.task)
@@ -122,7 +122,9 @@ class ScheduledRun(Run):
         if gains is None or not len(gains):
             yield from ensemble.run(Window(len(betas) * each))
             return
-        for first, end in pairwise([0, *np.flatnonzero(np.diff(gains)) + 1, len(gains)]):
+        changes = np.r_[0, np.flatnonzero(np.diff(gains)) + 1, len(gains)]
+        for number in self.task.replay.each(range(len(changes) - 1), ensemble):
+            first, end = changes[number : number + 2]
             ensemble.change_fields(self.task.h * gains[first])
             yield from ensemble.run(Window(int(end - first) * each))
 
@@ -134,9 +136,9 @@ class ScheduledRun(Run):
             stages = _stages(task, betas, self._length)
         for stage in stages:
             ensemble = self._begin(stage)
-            for _ in range(self._rounds - 1):
+            for read in task.replay.each(range(self._rounds - 1), ensemble, self._earlier_reads):
                 yield from self._anneal(ensemble, stage.betas)
-                self._earlier_reads.append(ensemble.reads())
+                self._earlier_reads[:, read] = ensemble.reads()[:, 0]
                 yield
             yield from self._anneal(ensemble, stage.betas)
 
@@ -155,6 +157,6 @@ class ScheduledRun(Run):
         assert self._ensemble
         bits, sweeps = self._ensemble.reads(), self._sweeps // self._rounds
         return Draws(
-            np.concatenate([*self._earlier_reads, bits], axis=1) if self._earlier_reads else bits,
+            np.concatenate([self._earlier_reads, bits], axis=1) if self._rounds > 1 else bits,
             diagnostics={"num_sweeps": sweeps, "timed_out": sweeps < self._length},
         )

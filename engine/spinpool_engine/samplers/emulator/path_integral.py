@@ -12,6 +12,8 @@ from spinpool_engine.task import Task
 
 
 class _WorldlineEnsemble(Ensemble):
+    saved = (*Ensemble.saved, "_lines")
+
     def __init__(self, task: Task, effort: Effort, snapshots: int, rate: float) -> None:
         self._terms = task.h, task.h_rows, task.J, task.J_rows, rate
         self.updates_per_slice = int(2**20 / (1 + rate))

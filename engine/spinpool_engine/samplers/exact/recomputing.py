@@ -30,6 +30,7 @@ class Recomputer:
         return self._finished_segments / (self._task.rows * len(self._log_zs))
 
     def solve(self, row: int) -> Slices[None]:
+        self._finished_segments = row * len(self._log_zs)
         yield from self._go_back(row, 0, len(self._log_zs), self._segments.checkpoints)
         self._out[1][row] = self._log_zs.sum()
 

@@ -1,7 +1,7 @@
 """Exact draws, ln Z and marginals: by transfer matrix on Chimera, else by elimination."""
 
 import math
-from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -81,13 +81,18 @@ class ExactRun(Run):
         asked = task.rows * task.wants_moments
         self._moments = np.empty((asked, task.size)), np.empty((asked, len(task.graph.edges)))
 
-    def _pieces(self, per_row: int) -> Iterator[tuple[Span, Span]]:
+    def _solve(self, solvers: list[_Solver], per_row: int, out: Output) -> Slices[None]:
         """A piece builds its rows' tables anew, so its reads are made to outweigh that."""
         task = self.task
         per_read = _ENTRIES_PER_SPIN_DRAWN * task.size + 1
         reads = min(task.reads, max(_ENTRIES_PER_SLICE, per_row) // per_read)
-        for rows in spans(task.rows, _ENTRIES_PER_SLICE // (per_row + reads * per_read)):
-            yield from ((rows, span) for span in spans(task.reads, reads))
+        together = max(_ENTRIES_PER_SLICE // (per_row + reads * per_read), 1)
+        for first, end in task.replay.spans(task.rows, together * len(solvers), out):
+            if first:
+                yield
+            rows = ((first + low, first + high) for low, high in spans(end - first, together))
+            pieces = product(rows, spans(task.reads, reads))
+            yield from threads.in_batches(lambda k, piece: solvers[k].solve(*piece), pieces, len(solvers))
 
     def slices(self) -> Slices[None]:
         if isinstance(method := (yield from find_method(self.task.graph)), TooWide):
@@ -97,13 +102,12 @@ class ExactRun(Run):
         out = self._bits, self._log_z, *self._moments
         if method.recomputes:
             self._recomputer = Recomputer(self.task, method.buckets, method.segments, out)
-            for row in range(self.task.rows):
+            for row in self.task.replay.each(range(self.task.rows), out):
                 yield from self._recomputer.solve(row)
             return
         count = self.task.threads if method.buckets.entries <= _LARGEST_SHARED_JOB else 1
         solvers = [_Solver(self.task, method, out) for _ in range(count)]
-        pieces = self._pieces(method.entries_per_row or 1)
-        yield from threads.in_batches(lambda thread, piece: solvers[thread].solve(*piece), pieces, count)
+        yield from self._solve(solvers, method.entries_per_row or 1, out)
 
     def progress(self) -> Progress:
         share = self._recomputer.share if self._recomputer else float(np.isfinite(self._log_z).mean())

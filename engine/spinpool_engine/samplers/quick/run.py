@@ -10,6 +10,7 @@ from spinpool.model.errors import InvalidRequest, NotConverged
 from spinpool.model.progress import Progress
 from spinpool_engine.kernels.jit import clock
 from spinpool_engine.options import Options
+from spinpool_engine.replay import NO_REPLAY
 from spinpool_engine.run import Draws, Run
 from spinpool_engine.samplers import anneal, auto, exact, quick
 from spinpool_engine.samplers.quick.embedded import contract_chains
@@ -43,7 +44,10 @@ class QuickRun(Run):
         self._draws, self.task = draws, replace(run.task, plan=self.task.plan)
 
     def _try_auto(self, seconds: float, **options: Any) -> Slices[None]:
-        self._run = run = auto.SAMPLER.run(self._task_for(auto.SAMPLER, **options))
+        task = replace(
+            self._task_for(auto.SAMPLER, **options), replay=NO_REPLAY
+        )  # the clock may cut it short
+        self._run = run = auto.SAMPLER.run(task)
         with suppress(NotConverged, InvalidRequest), closing(run.slices()) as slices:
             started = clock()
             for signal in slices:
@@ -83,7 +87,9 @@ class QuickRun(Run):
                 "num_reads": task.reads,
                 "seed": task.plan.seed ^ 1,
             }
-            whole = yield from work(job | {"options": rule | {"beta_schedule": early}}, task.threads)
+            whole = yield from work(
+                job | {"options": rule | {"beta_schedule": early}}, task.threads, replay=task.replay
+            )
             start = {"initial_states": whole.samples[:, chains]}
         self._run = run = anneal.SAMPLER.run(
             self._task_for(anneal.SAMPLER, beta_schedule=betas, **rule, **start)

@@ -28,13 +28,13 @@ class SolveRun(Run):
 
     def _timed_rounds(self, row: int, sweep_work: float) -> Iterator[int]:
         """Ever longer, until one fills what is left of the row's time."""
-        timer = self.task.timer
-        end = timer.limit * (row + 1) / self.task.rows
-        sweeps = int(np.clip(_FIRST_WORK_A_SECOND * (end - timer.used) / sweep_work, 4, _MOST_FIRST_SWEEPS))
+        timer, recall = self.task.timer, self.task.replay.recall
+        end, now = timer.limit * (row + 1) / self.task.rows, recall(timer.used)
+        sweeps = int(np.clip(_FIRST_WORK_A_SECOND * (end - now) / sweep_work, 4, _MOST_FIRST_SWEEPS))
         while True:
-            started = timer.used
             yield sweeps
-            fitting = int(_SAFE_SHARE * sweeps * (end - timer.used) / max(timer.used - started, 1e-3))
+            started, now = now, recall(timer.used)
+            fitting = int(_SAFE_SHARE * sweeps * (end - now) / max(now - started, 1e-3))
             if fitting < sweeps:
                 return
             sweeps = fitting if fitting < _GROWTH**2 * sweeps else _GROWTH * sweeps
@@ -54,14 +54,16 @@ class SolveRun(Run):
                 continue
             problem = {"h": h, "edges": task.graph.edges, "J": J}
             result = yield from work(
-                settings | {"problem": problem, "seed": int(rng.integers(2**63))}, task.threads
+                settings | {"problem": problem, "seed": int(rng.integers(2**63))},
+                task.threads,
+                replay=task.replay,
             )
             if result.energies.min() <= self._lowest[row]:
                 order = np.resize(result.energies.argsort(kind="stable"), task.reads)
                 self._bits[row], self._lowest[row] = result.samples[order] > 0, result.energies.min()
 
     def slices(self) -> Slices[None]:
-        for row in range(self.task.rows):
+        for row in self.task.replay.each(range(self.task.rows), self._bits, self._lowest, self._proofs):
             self._proofs.append((yield from self._search(row)).is_optimal)
 
     def progress(self) -> Progress:

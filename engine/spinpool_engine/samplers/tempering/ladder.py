@@ -58,7 +58,9 @@ def find_ladders(task: Task) -> Slices[Floats]:
     chains = max(DIAGNOSTIC_CHAINS, LANES // task.rows)
     pilot = VectorEnsemble(task.aside(_PILOT), Effort(chains), snapshots=_STEP.snapshots)
     rungs = [np.zeros(task.rows)]
-    while rungs[-1].min() < 1:
+    for _ in task.replay.each(range(MAX_TEMPERATURES), pilot, rungs):
+        if rungs[-1].min() >= 1:
+            break
         if len(rungs) == MAX_TEMPERATURES:
             raise NotConverged(
                 f"tempering would need more than {MAX_TEMPERATURES} temperatures for a problem this large "

@@ -1,0 +1,28 @@
+-- Write a running job's state: a piece, or the index that names the pieces to keep. saves.py explains.
+local MOST_ATTEMPTS = 500 -- after which a job's progress no longer excuses its workers' deaths
+local worker, id, attempt, name, value = unpack(ARGV, 1, 5)
+local job, saved = load_job(id), key('saved', id)
+if not (is_run_by(job, worker) and job.attempts == attempt) then return 'lost' end
+
+if name ~= 'index' then
+  if redis.call('HEXISTS', saved, name) == 1 then return 'saved' end
+  if number_in(key('stored'), job.user) + #value > tonumber(ARGV[6]) then return 'full' end
+  redis.call('HSET', saved, name, value) -- Redis refuses this when it is out of memory
+  set_saved_bytes(job, (tonumber(job.saved_bytes) or 0) + #value)
+  return 'saved'
+end
+
+local cpu_seconds, has_advanced, kept, bytes = ARGV[6], ARGV[7] == '1', {index = true}, 0
+for i = 8, #ARGV do kept[ARGV[i]] = true end
+write_even_if_full()
+redis.call('HSET', saved, name, value)
+for _, piece in ipairs(redis.call('HKEYS', saved)) do
+  if kept[piece:match('^[^:]*')] then
+    bytes = bytes + redis.call('HSTRLEN', saved, piece)
+  else
+    redis.call('HDEL', saved, piece)
+  end
+end
+set_saved_bytes(job, bytes)
+update(job, {saved_cpu_seconds = cpu_seconds, crashes = has_advanced and tonumber(attempt) <= MOST_ATTEMPTS and 0 or nil})
+return 'saved'
