@@ -85,6 +85,11 @@ class MonteCarloOptions(SweepOptions):
     )
     best_effort: bool = Field(default=False, description="Return samples that failed the diagnostics.")
 
+    @property
+    def has_own_end(self) -> bool:
+        """Whoever set the budget, or will take any samples, has asked for all of it."""
+        return bool(self.max_sweeps or self.time_limit or self.best_effort)
+
     def check(self, plan: "Plan") -> None:
         if self.num_sweeps and self.max_sweeps:
             raise InvalidRequest(

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 SNAPSHOTS = 32  # of each chain, for the diagnostics
 _FEWEST_SNAPSHOTS, _SWEEPS_A_SNAPSHOT = 8, 6
+_READS_A_CHAIN, _READS_A_LADDER = 4, 8  # among all its snapshots
 DIAGNOSTIC_CHAINS = 32  # chains from random starts that a row needs for a verdict
+PILOT_CHAINS = 2 * LANES  # of a row, while a run for many reads finds out how long it must be
 MAX_CHAIN_BYTES = 2**30
 
 MIN_BUDGET_SWEEPS, MAX_BUDGET_SWEEPS = 2**9, 2**18
@@ -33,6 +35,11 @@ class Effort:
 
     chains: int
     reads_per_chain: int = 1
+
+    @classmethod
+    def spreading(cls, reads: int, most_each: int, fewest_chains: int) -> "Effort":
+        chains = max(math.ceil(reads / most_each), fewest_chains)
+        return cls(chains, math.ceil(reads / chains))
 
     def lanes(self, rows: int) -> int:
         return math.ceil(rows * self.chains / LANES) * LANES
@@ -95,11 +102,17 @@ class Method:
         if options.time_limit is not None:
             spread = 1
         elif self.has_ladders:
-            spread = max(snapshots_in(options.num_sweeps) // 4, 1)
+            spread = max(_READS_A_LADDER * snapshots_in(options.num_sweeps) // SNAPSHOTS, 1)
         else:
-            spread, fewest = (4, max(fewest, min(reads, 1024))) if adaptive else (1, fewest)
-        chains = max(math.ceil(reads / spread), fewest)
-        return Effort(chains, math.ceil(reads / chains))
+            spread, fewest = (_READS_A_CHAIN, max(fewest, min(reads, 1024))) if adaptive else (1, fewest)
+        return Effort.spreading(reads, spread, fewest)
+
+    def effort_after_pilot(self, options: MonteCarloOptions, reads: int) -> Effort | None:
+        """None if a pilot would save little, or if the run must have its reads whenever it ends."""
+        is_free = options.initial_states is None and not (options.num_sweeps or options.has_own_end)
+        if not is_free or self.effort(options, 1, reads).chains < 4 * PILOT_CHAINS:
+            return None
+        return Effort.spreading(reads, _READS_A_LADDER if self.has_ladders else _READS_A_CHAIN, 2 * PILOT_CHAINS)
 
     def sweep_budget(self, options: MonteCarloOptions, updates_per_sweep: int) -> float:
         if options.max_sweeps is not None:

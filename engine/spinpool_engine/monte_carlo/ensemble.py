@@ -45,6 +45,7 @@ _SWEEPS_PER_VISIT = 32  # enough to hide the loading of a block's terms
 _CLUSTER_TIME, _GAIN_BY_COUNTING = 3, 3  # beside a plain sweep
 _SWEEPS_PER_CLUSTER = 4
 _MOST_LANE_EDGES = 50_000
+_COPIED_BYTES = 2**22  # in a slice
 LARGEST_SUM = 1e4
 
 
@@ -99,8 +100,12 @@ class Ensemble(ABC):
         row_multiple: int = 1,
     ) -> None:
         """A row's chains take up a multiple of `row_multiple` lanes."""
-        self.task, self.effort, self.sweeps = task, effort, 0
-        row_lanes = _round_up(effort.chains, row_multiple)
+        self.task, self.sweeps, self._row_multiple = task, 0, row_multiple
+        self._lay_out(effort, temperatures, snapshots, task.keys)
+
+    def _lay_out(self, effort: Effort, temperatures: int, snapshots: int, keys: np.ndarray) -> None:
+        task, self.effort = self.task, effort
+        row_lanes = _round_up(effort.chains, self._row_multiple)
         entries, within = np.divmod(np.arange(task.rows), task.distinct_keys)
         self.row_starts = (
             entries * _round_up(task.distinct_keys * row_lanes, self.entry_multiple) + within * row_lanes
@@ -117,7 +122,7 @@ class Ensemble(ABC):
             spins=spins,
             beta_scale=np.ones((blocks, temperatures, LANES)),
             cooling=np.ones((blocks, LANES)),
-            generators=seed_chains(task.keys, rows, self.indices, spins),
+            generators=seed_chains(keys, rows, self.indices, spins),
             ups=aligned((blocks, task.size, LANES), np.uint8),
             energies=np.empty((blocks, snapshots, temperatures, LANES)),
             latest=np.empty((blocks, temperatures, LANES)),
@@ -219,6 +224,22 @@ class Ensemble(ABC):
         states = other.chains.spins[blocks, level, :, lanes]
         blocks, lanes = (places[:, -count:] for places in self.places(self.effort.chains))
         self.chains.spins[blocks, :, :, lanes] = states[:, :, None]
+
+    def regroup(self, effort: Effort, sources: Indices) -> Slices[None]:
+        """Between rounds, change to `effort.chains` chains a row, each a copy of one of `sources[rows, :]`."""
+        old, (blocks, lanes) = self.chains, np.divmod(self.row_starts, LANES)
+        ladders = old.beta_scale[blocks, :, np.argsort(CHAIN_OF_LANE)[lanes]].T
+        places = self.row_starts[:, None] + sources
+        self._lay_out(effort, len(ladders), old.energies.shape[1], self.task.keys + np.uint64(self.sweeps))
+        self.set_ladders(ladders)
+        self.read_at(old.levels, old.renewal)
+        self.watch(old.partners)
+        self.chains = self.chains._replace(spares_moves=old.spares_moves)
+        blocks, lanes = np.divmod(places[self.chains.rows, self.indices % effort.chains], LANES)
+        for first, end in spans(len(blocks), _COPIED_BYTES // old.spins[0].size):
+            yield
+            copies = old.spins[blocks[first:end], :, :, lanes[first:end]]
+            self.chains.spins[first:end] = np.moveaxis(copies, 1, -1)
 
     def take_moves(self, moves: Moves, time: float = 0.0) -> None:
         """They take `time` times as long as a sweep. With none, they are offered sparingly."""

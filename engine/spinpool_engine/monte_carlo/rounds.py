@@ -19,6 +19,7 @@ from spinpool_engine.monte_carlo.effort import (
     snapshots_in,
 )
 from spinpool_engine.monte_carlo.ensemble import Ensemble, VectorEnsemble, Window, plain_work
+from spinpool_engine.monte_carlo.pilot import narrow, widen
 from spinpool_engine.monte_carlo.scouts import add_scouts, start_scouts
 from spinpool_engine.monte_carlo.search import Search
 from spinpool_engine.monte_carlo.trend import Trend
@@ -32,6 +33,7 @@ _PLAIN_SWEEPS = 128
 # A trend may end a run only after a second or two of work, and after moves have had their chance.
 _PATIENCE, _ASSISTED_ROUNDS = 2**32, 4
 _TRIAL = 0
+_EASY_EXCESS = 0.6
 
 
 def _window(sweeps: int, watched: int, snapshots: int) -> Window:
@@ -59,6 +61,7 @@ class MonteCarloRun(Run):
         self.verdict, self.alarms, self.trend = UNASSESSED, np.zeros(task.rows, bool), Trend()
         self.can_go_on, self.is_in_vain = True, False
         self._work = self._assisted_rounds = 0
+        self._effort_after_pilot, self._excess = self.method.effort_after_pilot(self.options, task.reads), math.inf
 
     @abstractmethod
     def make_ensemble(self) -> Slices[Ensemble]: ...
@@ -70,7 +73,12 @@ class MonteCarloRun(Run):
     @property
     def updates_per_sweep(self) -> int:
         assert self.ensemble is not None
-        return self.ensemble.chains.spins.size
+        return int(self.ensemble.chains.spins.size * self.widening)
+
+    @property
+    def widening(self) -> float:
+        """How many times as many chains will give the reads as are running now."""
+        return self.effort.chains / self.ensemble.effort.chains if self.ensemble else 1
 
     @property
     def budget(self) -> float:
@@ -86,16 +94,21 @@ class MonteCarloRun(Run):
         return plain_work(self.task, self.effort)
 
     @property
+    def work_per_sweep(self) -> float:
+        assert self.ensemble is not None
+        return self.ensemble.work_per_sweep * self.widening
+
+    @property
     def work_ahead(self) -> float:
         """A guess. The excess of slow chains halves with each round; that of frozen ones has a ceiling."""
-        assert self.ensemble is not None
-        return self.sweeps * self.ensemble.work_per_sweep * self.trend.excess**1.5
+        return self.sweeps * self.work_per_sweep * self.trend.excess**1.5
 
     def run_round(self, ensemble: Ensemble) -> Slices[dict[str, Any]]:
         yield from ensemble.run(self.window)
         verdict, excesses, surprise = assess(ensemble, self.window.snapshots)
         self.alarms, self._work = excesses > 1, self._work + self.window.sweeps * ensemble.work_per_sweep
-        self.trend.note(verdict["r_hat"], float(excesses.max()), surprise)
+        self._excess = float(excesses.max())
+        self.trend.note(verdict["r_hat"], self._excess, surprise * self.widening)
         return verdict
 
     def slices(self) -> Slices[None]:
@@ -108,6 +121,9 @@ class MonteCarloRun(Run):
             yield from self._begin()
             return
         ensemble = self.ensemble
+        if self._effort_after_pilot and ensemble.sweeps >= _PLAIN_SWEEPS:
+            self.effort, self._effort_after_pilot = self._effort_after_pilot, None
+            yield from narrow(ensemble)
         # Clusters join frozen basins only where no fields pin them.
         may_be_freed = self.trend.is_stuck and self.task.beta * np.abs(self.task.h).sum(axis=1).max() < 1
         has_clusters = (may_be_freed or ensemble.sweeps >= _PLAIN_SWEEPS) and self._start_clusters(ensemble)
@@ -144,15 +160,23 @@ class MonteCarloRun(Run):
 
     def _judge_round(self, ensemble: Ensemble) -> Slices[None]:
         self.verdict = yield from self.run_round(ensemble)
+        if self.verdict["converged"] and self.widening > 1:
+            yield from widen(ensemble, self.effort)
+            self.window = Window(0, math.ceil(self.window.spacing * self.share_needed), SNAPSHOTS)
+            self.verdict = yield from self.run_round(ensemble)
         budget, options = self.budget, self.options
         if self.trend.is_stuck:
             budget = min(budget, self.longest_vain_run)
-        # Whoever set the budget, or will take any samples, has asked for all of it.
-        if self._work > _PATIENCE and not (options.max_sweeps or options.time_limit or options.best_effort):
+        if self._work > _PATIENCE and not options.has_own_end:
             rounds = math.log2(max(budget / self.sweeps, 1))
             has_tried = self._assisted_rounds >= _ASSISTED_ROUNDS
             self.is_in_vain |= self.fewest_sweeps > budget or (has_tried and self.trend.rules_out(rounds))
         self.can_go_on = not (self.verdict["converged"] or self.is_in_vain) and 2 * self.sweeps <= budget
+
+    @property
+    def share_needed(self) -> float:
+        """Of a pilot's last round, for its copies to pass too. More chains are held to tighter limits."""
+        return max(self._excess / _EASY_EXCESS, 0.5)
 
     def needs_assistance(self, ensemble: Ensemble) -> bool:
         is_slow = ensemble.sweeps >= self.longest_unassisted_run and not ensemble.clusters

@@ -36,6 +36,10 @@ def _guides(ensemble: Ensemble) -> int:
     return max(_scouts(ensemble) // 4, 4)
 
 
+def searching_chains(ensemble: Ensemble) -> int:
+    return _scouts(ensemble) + _guides(ensemble) + 2 * _LATE_ROUNDS
+
+
 def start_scouts(ensemble: Ensemble) -> Slices[None]:
     return _place(ensemble, 0, _scouts(ensemble), ensemble.effort.chains, effort=1)
 

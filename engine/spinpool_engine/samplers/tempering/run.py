@@ -84,6 +84,12 @@ class TemperingRun(Climb):
         return self._is_too_low or is_slow or is_trapped
 
     @property
+    def share_needed(self) -> float:
+        """The share of states that are left unrenewed falls exponentially."""
+        left = max(1 - self.verdict["renewed"], 0.005)
+        return max(super().share_needed, math.log((1 - _RENEWED_SHARE) / 2) / math.log(left))
+
+    @property
     def _trip(self) -> float:
         assert self.ladder is not None
         return self.ladder.trip
@@ -99,7 +105,7 @@ class TemperingRun(Climb):
         left = max(_USUAL_TRIPS * self._trip, 2 * self.fewest_sweeps) - self.sweeps
         if self.ensemble is None:
             return left * self.temperatures * self.plain_work
-        return max(super().work_ahead, left * self.ensemble.work_per_sweep)
+        return max(super().work_ahead, left * self.work_per_sweep)
 
     def _warm(self, cold: Ensemble, has_passed: bool) -> Slices[Climb]:
         """The hot ladder keeps pace with the cold one, and then runs until it passes too.
@@ -119,7 +125,7 @@ class TemperingRun(Climb):
     def run_round(self, ensemble: Ensemble) -> Slices[dict[str, Any]]:
         ensemble.chains.spins[:, :, -1] = 0
         verdict = yield from super().run_round(ensemble)
-        blocks, lanes = ensemble.places(self.effort.chains)
+        blocks, lanes = ensemble.places(ensemble.effort.chains)
         marks = ensemble.chains.spins[blocks, :, -1, lanes] > 0
         renewed, self._reaches = marks[..., -1], (*self._reaches, float(marks.mean()))
         # A row has too few ladders to be held to the share, but none may be far below it.
