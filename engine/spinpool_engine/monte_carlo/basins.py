@@ -13,6 +13,7 @@ from spinpool_engine.kernels.mean_field import relax, state_of
 _NO_SPINS = np.empty(0, np.uint32)
 _ALIKE = 0.5  # two basins are one if no spin's mean differs by more
 _ALIKE_IN_NOISE = 0.9  # the same for phases, whose means come from a few dozen snapshots
+_OPPOSED = 1.85  # the same for phases that share a mark
 _BEYOND_DOUBT = 4.0  # nats of likelihood
 _FEWEST_LOOSE, _MOST_PHASES = 4, 4
 
@@ -86,14 +87,22 @@ def _log_likelihood(ups: Floats, totals: Floats | int) -> Floats:
     return xlogy(ups, ups) + xlogy(totals - ups, totals - ups) - xlogy(totals, totals)
 
 
-def pooled(phases: list[Phase]) -> list[Phase]:
+def _are_alike(first: Phase, second: Phase, deepest: Basin) -> bool:
+    """Spins that always differ from the deepest basin mark a phase. They stay its mark, or the chains that a
+    jump has freed would blur the phase, and the jump would be lost."""
+    one, other = (phase.ups == phase.snapshots * (deepest.means < 0) for phase in (first, second))
+    gap = np.abs(first.means - second.means).max()
+    return bool((one & other).any() and gap < _OPPOSED if (one | other).any() else gap < _ALIKE_IN_NOISE)
+
+
+def pooled(phases: list[Phase], deepest: Basin) -> list[Phase]:
     """The best known of the phases with loose spins, with those that look alike as one."""
     kept: list[Phase] = []
     for phase in phases:
         if np.sum((phase.ups > 0) & (phase.ups < phase.snapshots)) < _FEWEST_LOOSE:
             continue
         for k, other in enumerate(kept):
-            if np.abs(phase.means - other.means).max() < _ALIKE_IN_NOISE:
+            if _are_alike(phase, other, deepest):
                 kept[k] = Phase(
                     phase.ups + other.ups, phase.unlike + other.unlike, phase.snapshots + other.snapshots
                 )

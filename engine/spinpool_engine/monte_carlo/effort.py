@@ -110,9 +110,11 @@ class Method:
     def effort_after_pilot(self, options: MonteCarloOptions, reads: int) -> Effort | None:
         """None if a pilot would save little, or if the run must have its reads whenever it ends."""
         is_free = options.initial_states is None and not (options.num_sweeps or options.has_own_end)
-        if not is_free or self.effort(options, 1, reads).chains < 4 * PILOT_CHAINS:
+        if not is_free or self.effort(options, 1, reads).chains < 3 * PILOT_CHAINS:
             return None
-        return Effort.spreading(reads, _READS_A_LADDER if self.has_ladders else _READS_A_CHAIN, 2 * PILOT_CHAINS)
+        return Effort.spreading(
+            reads, _READS_A_LADDER if self.has_ladders else _READS_A_CHAIN, 2 * PILOT_CHAINS
+        )
 
     def sweep_budget(self, options: MonteCarloOptions, updates_per_sweep: int) -> float:
         if options.max_sweeps is not None:

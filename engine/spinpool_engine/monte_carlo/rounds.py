@@ -61,7 +61,10 @@ class MonteCarloRun(Run):
         self.verdict, self.alarms, self.trend = UNASSESSED, np.zeros(task.rows, bool), Trend()
         self.can_go_on, self.is_in_vain = True, False
         self._work = self._assisted_rounds = 0
-        self._effort_after_pilot, self._excess = self.method.effort_after_pilot(self.options, task.reads), math.inf
+        self._effort_after_pilot, self._excess = (
+            self.method.effort_after_pilot(self.options, task.reads),
+            math.inf,
+        )
 
     @abstractmethod
     def make_ensemble(self) -> Slices[Ensemble]: ...

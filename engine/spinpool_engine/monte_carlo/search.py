@@ -27,6 +27,7 @@ from spinpool_engine.task import Task
 
 _SCOUTS_FOR_A_BOUND = 10
 _KEPT_BASINS = 12  # from one round to the next
+_ROUNDS_OF_KICKS = 4  # one round's can leave out some spins altogether
 _PATIENCE = (3, 3, 8, 3, 32)  # of each walk's kicks in turn
 _ROAMS = (False, False, True)
 _WELL_KICKS = (Manner(3), Manner(3), Manner(32), Manner(4 * GROWTH_PATIENCE, grows=True))
@@ -102,14 +103,15 @@ class _RowSearch:
 
 
 class Search:
-    saved = ("_deepest", "_phases", "_groups")
+    saved = ("_deepest", "_phases", "_kicks", "_groups")
     _deepest: dict[int, list[Basin]]
     _phases: dict[int, list[Phase]]
+    _kicks: dict[int, list[list[Kicks]]]
     _groups: dict[int, list[Group]]
 
     def __init__(self, task: Task) -> None:
         self._task, self._numbers = task, itertools.count()
-        self._deepest, self._phases, self._groups = {}, {}, {}
+        self._deepest, self._phases, self._kicks, self._groups = {}, {}, {}, {}
 
     @cached_property
     def partners(self) -> Partners:
@@ -171,6 +173,7 @@ class Search:
         pairs += [(deepest[0], other) for other in listed[1:]]
         counts = guides.ups.astype(float).reshape(len(guides.ups), -1, self._task.size)
         seen = [Phase(own[0], own[1], SNAPSHOTS) for own in counts if len(own) > 1]
-        self._deepest[row], self._phases[row] = deepest, pooled(self._phases.get(row, []) + seen)
-        found = Findings(kicks, pairs, listed, self._phases[row], have_helped)
+        self._deepest[row], self._phases[row] = deepest, pooled(self._phases.get(row, []) + seen, deepest[0])
+        self._kicks[row] = [*self._kicks.get(row, []), kicks][-_ROUNDS_OF_KICKS:]
+        found = Findings([*itertools.chain(*self._kicks[row])], pairs, listed, self._phases[row], have_helped)
         self._groups[row] = yield from moves.groups_of(search.land, found, self.partners, room)

@@ -49,7 +49,9 @@ class Climb(MonteCarloRun):
         assert isinstance(ensemble, VectorEnsemble) and self.ladder is not None
         if ensemble.sweeps >= _SWEEPS_TO_JUDGE_A_LADDER:
             count, chains = len(self.ladder.scales), ensemble.chains
-            room = int(MAX_CHAIN_BYTES * count / (chains.spins.nbytes + chains.energies.nbytes) / self.widening)
+            room = int(
+                MAX_CHAIN_BYTES * count / (chains.spins.nbytes + chains.energies.nbytes) / self.widening
+            )
             self.ladder, sources = fill_gaps(self.ladder, ensemble.energies().mean(axis=(1, 2)).T, room)
             if len(sources) > count:
                 ensemble.add_temperatures(self.ladder.scales, sources, self.ladder.levels)
