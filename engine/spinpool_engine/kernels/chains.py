@@ -195,17 +195,18 @@ def run_chains(
                     if not chains.spares_moves or (is_due and level == temperatures - 1):
                         lanes = Block(words[level], wiring, space, how, beta_scale[level], generator)
                         offer_moves(lanes, moves, chains.rows[block], earlier_sweeps + done, scratch)
-                needs_energy = is_snapshot or temperatures > 1
+                needs_energy = (is_snapshot or temperatures > 1) and not tracks
+                tracked = energies[level, : LANES * tracks]
                 if counts.unit:
-                    sweep_counts(words[level], wiring, counts, redraws, beta_scale[level, 0], generator)
+                    scale = beta_scale[level, 0]
+                    sweep_counts(words[level], wiring, counts, redraws, scale, generator, tracked)
                     if needs_energy:
                         energy_of_counts(words[level], wiring, counts, energies[level])
                     continue
-                tracked = energies[level, : LANES * tracks]
                 sweep(
                     words[level], wiring, space, how, bounded, redraws, beta_scale[level], generator, tracked
                 )
-                if needs_energy and not tracks:
+                if needs_energy:
                     energy(words[level], wiring, space, how, energies[level])
             if temperatures > 1:
                 if done % chains.renewal == 0:

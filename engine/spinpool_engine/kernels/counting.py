@@ -58,9 +58,28 @@ def _field(spins: np.ndarray, wiring: Wiring, counts: Counts, p: Index, group: I
             return field, group
 
 
-@leaf
-def sweep_counts(
-    spins: np.ndarray, wiring: Wiring, counts: Counts, redraws: bool, beta_scale: float, generator: np.ndarray
+@inline
+def _tally(even: Vector, odd: Vector, shares: Vector) -> tuple[Vector, Vector]:
+    """Add a spin's small signed bytes, with the bias, to the two halves of each word."""
+    words = reinterpret(shares + _BIAS, np.uint32)
+    return even + (words & 0x00FF00FF), odd + (words >> 8 & 0x00FF00FF)
+
+
+@inline
+def _tallied(even: Vector, odd: Vector, spins: int) -> Vector:
+    return convert(join(even & 0xFFFF, odd & 0xFFFF, even >> 16, odd >> 16), np.float64) - _BIAS * spins
+
+
+@inline
+def _sweep(
+    spins: np.ndarray,
+    wiring: Wiring,
+    counts: Counts,
+    redraws: bool,
+    beta_scale: float,
+    generator: np.ndarray,
+    energies: np.ndarray,
+    tracks: bool,
 ) -> None:
     """A spin goes against its field if 24 random bits are below the chance for the field's size."""
     odds, ratio = 1.0, 2.0 ** (-counts.unit * beta_scale)
@@ -74,6 +93,8 @@ def sweep_counts(
         load(counts.chances, 32, 16),
     )
     a, b, group = load(generator, 0, GENERATORS), load(generator, GENERATORS, GENERATORS), np.int64(0)
+    even = odd = splat(np.uint32(0), WORDS)
+    tallied = 0
     for run in range(len(wiring.run_starts) - 1):
         bits, a, b = next_bits(a, b)
         parts = quarters(_bytes(bits))
@@ -88,10 +109,34 @@ def sweep_counts(
             for drawn, limit in ((second, look_up(middle, size)), (first, look_up(high, size))):
                 is_against = (drawn < limit) | (is_against & (drawn == limit))
             favoured = where(field < 0, splat(np.int8(-1), LANES), 0)
-            may_turn = (_bytes(load(spins, p * WORDS, WORDS)) ^ favoured ^ -1) | -np.int8(redraws)
-            store(spins, p * WORDS, reinterpret(favoured ^ where(is_against, may_turn, 0), np.uint32))
+            before = _bytes(load(spins, p * WORDS, WORDS))
+            after = favoured ^ where(is_against, (before ^ favoured ^ -1) | -np.int8(redraws), 0)
+            store(spins, p * WORDS, reinterpret(after, np.uint32))
+            if tracks:
+                even, odd = _tally(even, odd, (field & after) - (field & before))
+        end = np.int64(wiring.run_starts[run + 1])
+        if tracks and (end - tallied >= _SPINS_PER_SUM or end == len(wiring.order)):
+            store(energies, 0, load(energies, 0, LANES) + _tallied(even, odd, end - tallied) * counts.unit)
+            even, odd, tallied = even & 0, odd & 0, end
     store(generator, 0, a)
     store(generator, GENERATORS, b)
+
+
+@leaf
+def sweep_counts(
+    spins: np.ndarray,
+    wiring: Wiring,
+    counts: Counts,
+    redraws: bool,
+    beta_scale: float,
+    generator: np.ndarray,
+    energies: np.ndarray,
+) -> None:
+    """As `sweep.sweep`. A constant argument compiles each case without its branches."""
+    if len(energies):
+        _sweep(spins, wiring, counts, redraws, beta_scale, generator, energies, True)
+    else:
+        _sweep(spins, wiring, counts, redraws, beta_scale, generator, energies, False)
 
 
 @leaf
@@ -100,13 +145,13 @@ def energy_of_counts(spins: np.ndarray, wiring: Wiring, counts: Counts, out: np.
     total, group, size = splat(0.0, LANES), np.int64(0), len(wiring.order)
     for first in range(0, size, _SPINS_PER_SUM):
         even = odd = splat(np.uint32(0), WORDS)
-        for p in range(first, min(first + _SPINS_PER_SUM, size)):
+        end = min(first + _SPINS_PER_SUM, size)
+        for p in range(first, end):
             field, group = _field(spins, wiring, counts, np.uint64(p), group)
             twice, is_up = (
                 field + _bytes(splat(counts.h[np.uint64(p)], WORDS)),
                 _bytes(load(spins, p * WORDS, WORDS)),
             )
-            words = reinterpret(is_up - (twice ^ is_up) + _BIAS, np.uint32)
-            even, odd = even + (words & 0x00FF00FF), odd + (words >> 8 & 0x00FF00FF)
-        total += convert(join(even & 0xFFFF, odd & 0xFFFF, even >> 16, odd >> 16), np.float64)
-    store(out, 0, (total - _BIAS * size) * (counts.unit / 4))
+            even, odd = _tally(even, odd, is_up - (twice ^ is_up))
+        total += _tallied(even, odd, end - first)
+    store(out, 0, total * (counts.unit / 4))

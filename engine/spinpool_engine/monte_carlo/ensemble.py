@@ -226,7 +226,7 @@ class Ensemble(ABC):
         self.chains.spins[blocks, :, :, lanes] = states[:, :, None]
 
     def regroup(self, effort: Effort, sources: Indices) -> Slices[None]:
-        """Between rounds, change to `effort.chains` chains a row, each a copy of one of `sources[rows, :]`."""
+        """Between rounds, change to other chains, each a copy of one of `sources[rows, effort.chains]`."""
         old, (blocks, lanes) = self.chains, np.divmod(self.row_starts, LANES)
         ladders = old.beta_scale[blocks, :, np.argsort(CHAIN_OF_LANE)[lanes]].T
         places = self.row_starts[:, None] + sources
