@@ -10,10 +10,10 @@ from dwave.preprocessing import FixVariablesComposite, ScaleComposite, SpinRever
 from dwave.system import EmbeddingComposite
 
 import spinpool
+from spinpool.graphs import complete
 from spinpool.ocean import PoolSampler
 from tests.support.laws import law
 from tests.support.pools import CHAIN, lasting
-from tests.support.problems import complete
 
 BQM = dimod.BQM(dict(enumerate(CHAIN["h"])), {(0, 1): -1.0, (1, 2): 0.5}, 0, "SPIN")
 # dimod makes its tests' samplers when this file is read, before there is a pool.

@@ -8,7 +8,8 @@ import numpy as np
 
 from benchmarks.common import in_process, print_table, spin_glass
 from spinpool import graphs
-from tests.support.problems import CRITICAL, complete
+from spinpool.graphs import complete
+from tests.support.problems import CRITICAL
 
 SEEDS = 9
 

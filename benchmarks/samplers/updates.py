@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.common import in_process, print_table, spin_glass
 from spinpool import graphs
-from tests.support.problems import complete
+from spinpool.graphs import complete
 
 SWEEPS = 1000
 

@@ -8,8 +8,9 @@ import numpy as np
 from dwave.graphs import pegasus_graph, zephyr_graph
 
 from spinpool import Result, graphs
+from spinpool.graphs import complete
 from tests.support import families, kaufman
-from tests.support.problems import CRITICAL, complete
+from tests.support.problems import CRITICAL
 from tests.support.solved import Solved, by_permutations, by_total
 
 Generator = np.random.Generator

@@ -104,6 +104,11 @@ class Task:
     def terms(self) -> tuple[Floats, Indices, Floats, Indices, float]:
         return self.h, self.h_rows, self.J, self.J_rows, self.beta
 
+    @property
+    def to_bits(self) -> float:
+        """Turns a spin's field into the log2 of its odds."""
+        return 2 * self.beta / math.log(2)
+
     @cached_property
     def coupling_sums(self) -> Floats:
         """The most that its neighbours can add to each spin's field, in any row."""

@@ -8,10 +8,11 @@ import pytest
 from matplotlib.image import imread
 
 import spinpool
+from spinpool.graphs import complete
 from tests.support.files import INSTANCES, needs_instances
 from tests.support.laws import energy, law
 from tests.support.pools import environment_of, run_command
-from tests.support.problems import complete, spin_glass
+from tests.support.problems import spin_glass
 
 # Each file's published value, as the command reports it, and how near `solve` has to come.
 PUBLISHED = {

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from spinpool import NotConverged, graphs
+from spinpool.graphs import complete
 from spinpool_engine.samplers.gibbs.run import GibbsRun
 from tests.support.laws import is_measurably_wrong
-from tests.support.problems import complete, ferromagnet, spin_glass
+from tests.support.problems import ferromagnet, spin_glass
 from tests.support.seeded import sample
 from tests.support.solved import by_counts
 

@@ -131,3 +131,11 @@ def test_slices_and_threads_do_not_change_an_assisted_run(sampler, monkeypatch):
     monkeypatch.setattr(engine, "threads", 2)
     assert whole.diagnostics["assisted"]
     assert (sample(**terms).samples == whole.samples).all()
+
+
+@pytest.mark.slow
+def test_a_jump_to_a_phase_outlives_its_own_success():
+    """Chains that it frees look like neither phase."""
+    problem = families.switched_count(np.random.default_rng(1), 90)
+    result = sample(**problem.terms, sampler="gibbs", options={"max_sweeps": 8192})
+    assert not problem.faults(result)

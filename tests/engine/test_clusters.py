@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from spinpool import graphs
+from spinpool.graphs import complete
 from spinpool_engine.kernels.clusters import flip_clusters
 from spinpool_engine.monte_carlo.clusters import bonds_of, clusters_help
 from spinpool_engine.monte_carlo.effort import Effort
@@ -10,7 +11,7 @@ from spinpool_engine.monte_carlo.partners import find_partners
 from spinpool_engine.task import make_task
 from tests.support import kaufman
 from tests.support.laws import law
-from tests.support.problems import CRITICAL, CRITICAL_VALUES, complete, ferromagnet, spin_glass
+from tests.support.problems import CRITICAL, CRITICAL_VALUES, ferromagnet, spin_glass
 from tests.support.seeded import engine, plan, sample
 
 

@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spinpool import graphs
+from spinpool.graphs import complete
 from spinpool_engine.monte_carlo.counting import unit_of
 from spinpool_engine.monte_carlo.effort import Effort
 from spinpool_engine.monte_carlo.ensemble import VectorEnsemble, Window
 from spinpool_engine.slices import finish
 from spinpool_engine.task import make_task
 from tests.support.laws import energy, law
-from tests.support.problems import complete
 from tests.support.seeded import plan, sample
 
 COPIES = 6  # make it large enough to be counted
@@ -53,15 +53,17 @@ def test_chances_below_one_in_65536_are_kept():
     assert 70 < ups < 140
 
 
-@given(st.integers(0, 1000), st.sampled_from([6, 24]))
-def test_energies_are_those_of_the_states(seed, side):
+@given(st.integers(0, 1000), st.sampled_from([6, 24]), st.sampled_from([1, 2]))
+def test_energies_are_those_of_the_states(seed, side, temperatures):
     rng, edges = np.random.default_rng(seed), graphs.torus(side)
     problem = {"h": rng.integers(-3, 4, side**2), "edges": edges, "J": rng.integers(-3, 4, len(edges))}
     task = make_task(plan(**problem, sampler="gibbs", beta=0.1, num_reads=70, seed=seed))
-    ensemble = VectorEnsemble(task, Effort(70), snapshots=1)
-    finish(ensemble.run(Window(1, 1, 1)))
+    ensemble = VectorEnsemble(task, Effort(70), temperatures=temperatures, snapshots=1)
+    finish(ensemble.run(Window(4, 1, 1)))
     assert unit_of(task) == 1
-    assert ensemble.energies().ravel() == pytest.approx(0.1 * energy(2 * ensemble.reads()[0] - 1, **problem))
+    assert ensemble.energies()[..., -1].ravel() == pytest.approx(
+        0.1 * energy(2 * ensemble.reads()[0] - 1, **problem)
+    )
 
 
 @pytest.mark.parametrize("change", [{"h": 0.31}, {"h": 6.0}, {"J": 1e-3}])

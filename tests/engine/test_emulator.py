@@ -7,8 +7,9 @@ import pytest
 from scipy.linalg import expm
 
 from spinpool import InvalidRequest, graphs
+from spinpool.graphs import complete
 from tests.support.laws import Law, energy, law
-from tests.support.problems import complete, spin_glass
+from tests.support.problems import spin_glass
 from tests.support.seeded import engine
 
 READS = 20_000

@@ -9,11 +9,12 @@ import pytest
 
 import spinpool
 from spinpool import Engine, graphs
+from spinpool.graphs import complete
 from spinpool_engine.run import Draws, Run
 from spinpool_engine.samplers.spec import Sampler
 from spinpool_engine.samplers.table import SAMPLERS
 from tests.support.laws import law
-from tests.support.problems import complete, spin_glass
+from tests.support.problems import spin_glass
 
 PATH = spin_glass(graphs.chain(6))
 ENDLESS = {"sampler": "gibbs", "options": {"num_sweeps": 10**8}}

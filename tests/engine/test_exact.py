@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spinpool import InvalidRequest, graphs
+from spinpool.graphs import complete
 from spinpool_engine.analysis.exact_cost import find_method
 from spinpool_engine.analysis.graph import graph_of
 from spinpool_engine.analysis.segments import Segments
@@ -16,7 +17,7 @@ from spinpool_engine.samplers import exact
 from spinpool_engine.slices import finish
 from spinpool_engine.task import make_task
 from tests.support.laws import is_measurably_wrong, law
-from tests.support.problems import CRITICAL, CRITICAL_VALUES, complete, ferromagnet, spin_glass
+from tests.support.problems import CRITICAL, CRITICAL_VALUES, ferromagnet, spin_glass
 from tests.support.seeded import plan, sample
 
 MARGINALS = {"sampler": "exact", "options": {"marginals": True}}

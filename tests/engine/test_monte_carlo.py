@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from spinpool import graphs
+from spinpool.graphs import complete
 from spinpool_engine.monte_carlo.ensemble import VectorEnsemble
 from tests.support.laws import law
-from tests.support.problems import CRITICAL, CRITICAL_VALUES, complete, ferromagnet, spin_glass
+from tests.support.problems import CRITICAL, CRITICAL_VALUES, ferromagnet, spin_glass
 from tests.support.seeded import engine, sample
 
 
@@ -81,6 +82,7 @@ def test_the_instruction_set_does_not_change_the_samples():
 import hashlib
 from spinpool import graphs
 from tests.support.seeded import engine, sample
+from spinpool.graphs import complete
 from tests.support.problems import spin_glass
 for name, edges in (("gibbs", graphs.chimera(2)), ("chain", graphs.chain(50))):
     print(hashlib.sha256(sample(**spin_glass(edges), sampler=name, beta=0.5).samples).hexdigest())

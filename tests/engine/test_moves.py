@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from spinpool.graphs import complete
 from spinpool_engine.kernels.block import BY_TWO_TABLES, PRECISELY
 from spinpool_engine.kernels.chains import run_moves
 from spinpool_engine.kernels.landscape import landscape_of
@@ -13,7 +14,7 @@ from spinpool_engine.monte_carlo.ensemble import VectorEnsemble
 from spinpool_engine.monte_carlo.partners import Partners
 from spinpool_engine.task import make_task
 from tests.support.laws import law
-from tests.support.problems import complete, spin_glass
+from tests.support.problems import spin_glass
 from tests.support.seeded import plan
 
 SIZE, CHAINS = 7, 16_384

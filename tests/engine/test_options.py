@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from spinpool import InvalidRequest, JobFailed, TooLarge, graphs
+from spinpool.graphs import complete
 from tests.support.laws import Law, energy, law
-from tests.support.problems import complete, spin_glass, two_modes
+from tests.support.problems import spin_glass, two_modes
 from tests.support.seeded import plan, sample
 
 RING = {

@@ -8,9 +8,10 @@ import pytest
 from scipy.sparse import csr_array
 
 import spinpool
+from spinpool.graphs import complete
 from spinpool_engine.monte_carlo.ensemble import VectorEnsemble
 from tests.support.laws import law
-from tests.support.problems import complete, spin_glass
+from tests.support.problems import spin_glass
 from tests.support.seeded import engine
 
 # Colouring would update spin 2 before spin 1.

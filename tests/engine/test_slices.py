@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from spinpool import graphs
+from spinpool.graphs import complete
 from spinpool_engine.slices import LONG_STEPS, finish, punctually
 from spinpool_engine.work import work
 from tests.support.laws import energy
-from tests.support.problems import complete, spin_glass
+from tests.support.problems import spin_glass
 from tests.support.seeded import fields, sample
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from spinpool import graphs
+from spinpool.graphs import complete
 from spinpool_engine.couplings import MatrixCouplings
 from spinpool_engine.monte_carlo.effort import Effort
 from spinpool_engine.monte_carlo.ensemble import VectorEnsemble, Window
@@ -12,7 +13,7 @@ from spinpool_engine.samplers.gibbs.run import GibbsRun
 from spinpool_engine.slices import finish
 from spinpool_engine.task import make_task
 from tests.support.laws import law
-from tests.support.problems import complete, spin_glass
+from tests.support.problems import spin_glass
 from tests.support.seeded import engine, plan, sample
 from tests.support.solved import by_counts
 

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from spinpool import InvalidRequest, Result, TooLarge
+from spinpool.graphs import complete
 from tests.support.laws import energy, law
-from tests.support.problems import complete, spin_glass
+from tests.support.problems import spin_glass
 from tests.support.seeded import sample
 from tests.support.solved import by_counts
 

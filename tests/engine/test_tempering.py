@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from spinpool import graphs
+from spinpool.graphs import complete
 from spinpool_engine.monte_carlo.effort import Effort
 from spinpool_engine.monte_carlo.ensemble import VectorEnsemble, Window
 from spinpool_engine.samplers.tempering.run import TemperingRun
@@ -11,7 +12,7 @@ from spinpool_engine.slices import finish
 from spinpool_engine.task import make_task
 from tests.support.families import spin_groups
 from tests.support.laws import energy, is_measurably_wrong, law
-from tests.support.problems import complete, spin_glass
+from tests.support.problems import spin_glass
 from tests.support.seeded import plan, sample
 
 GLASS = spin_glass(graphs.chimera(3))

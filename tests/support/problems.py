@@ -1,10 +1,9 @@
 """Seeded problems, from easy to hopeless, small enough in width to be solved exactly."""
 
-import itertools
-
 import numpy as np
 
 from spinpool import graphs
+from spinpool.graphs import complete
 
 CRITICAL = np.log(1 + np.sqrt(2)) / 2  # the square lattice's beta
 # There, for the periodic L x L ferromagnet: L, E / N and ln Z.
@@ -13,10 +12,6 @@ CRITICAL_VALUES = [
     (8, -1.491589107439707, 60.141780789069),
     (16, -1.453064852813477, None),
 ]
-
-
-def complete(size):
-    return np.array(list(itertools.combinations(range(size), 2)))
 
 
 def spin_glass(edges, seed=0, fields=1.0):

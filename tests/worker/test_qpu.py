@@ -10,6 +10,7 @@ import pytest
 import spinpool
 from spinpool import graphs
 from spinpool.calibration import measure
+from spinpool.graphs import complete
 from spinpool.learn import train, with_settings
 from spinpool_engine.analysis.graph import Graph
 from spinpool_engine.samplers.qpu.description import Estimate
@@ -18,7 +19,7 @@ from spinpool_worker.qpu.temperature import refined
 from tests.support.chip import CHIPS, MICROSECONDS_A_READ, lab, working_graph
 from tests.support.laws import is_measurably_wrong, law
 from tests.support.pools import CHAIN, frozen, new_user, run_command, wait_until
-from tests.support.problems import complete, spin_glass
+from tests.support.problems import spin_glass
 from tests.support.seeded import engine
 
 TWO_PARTS = {"num_spin_reversal_transforms": 2}

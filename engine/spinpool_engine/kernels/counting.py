@@ -66,7 +66,7 @@ def _tally(even: Vector, odd: Vector, shares: Vector) -> tuple[Vector, Vector]:
 
 
 @inline
-def _tallied(even: Vector, odd: Vector, spins: int) -> Vector:
+def _tallied(even: Vector, odd: Vector, spins: Index) -> Vector:
     return convert(join(even & 0xFFFF, odd & 0xFFFF, even >> 16, odd >> 16), np.float64) - _BIAS * spins
 
 
@@ -94,7 +94,7 @@ def _sweep(
     )
     a, b, group = load(generator, 0, GENERATORS), load(generator, GENERATORS, GENERATORS), np.int64(0)
     even = odd = splat(np.uint32(0), WORDS)
-    tallied = 0
+    tallied = np.int64(0)
     for run in range(len(wiring.run_starts) - 1):
         bits, a, b = next_bits(a, b)
         parts = quarters(_bytes(bits))

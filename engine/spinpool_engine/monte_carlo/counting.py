@@ -31,4 +31,4 @@ def counts_of(task: Task, wiring: Wiring) -> Counts:
     h, J = task.h[0, wiring.order], np.append(task.J[0], 0)[wiring.edges.ravel()]
     terms = h, h - task.couplings.totals[0, wiring.order], 2 * J
     words = [np.rint(values / unit).astype(np.int8).repeat(4).view(np.uint32) for values in terms]
-    return Counts(2 * task.beta / math.log(2) * unit, words[0], words[1], words[2], NOT_WHOLE.chances)
+    return Counts(task.to_bits * unit, words[0], words[1], words[2], NOT_WHOLE.chances)

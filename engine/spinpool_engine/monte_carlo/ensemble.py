@@ -69,9 +69,8 @@ def block_work(task: Task) -> int:
     return LANES * (task.size + task.couplings.count // 4 + 4)
 
 
-def plain_work(task: Task, effort: Effort) -> int:
-    """Of one sweep of these chains, 64 at a time, at one temperature and with no moves."""
-    return effort.lanes(task.rows) // LANES * block_work(task) // (_GAIN_BY_COUNTING if unit_of(task) else 1)
+def plain_block_work(task: Task) -> int:
+    return block_work(task) // (_GAIN_BY_COUNTING if unit_of(task) else 1)
 
 
 def as_spins(lanes: np.ndarray) -> Spins:
@@ -319,7 +318,7 @@ class VectorEnsemble(Ensemble):
         largest_sum: float = LARGEST_SUM,
     ) -> None:
         """No sum that float32 must round, by 1 part in 1e7, is let exceed `largest_sum`."""
-        self._largest, self._largest_sum = 2 * task.beta / math.log(2) * task.largest_field, largest_sum
+        self._largest, self._largest_sum = task.to_bits * task.largest_field, largest_sum
         self._spaces: dict[int, Workspace] = {}
         differ, is_small = task.couplings.sets > 1, task.couplings.count <= _MOST_LANE_EDGES
         self._mixes_couplings = differ and is_small and self._largest <= largest_sum
@@ -337,7 +336,7 @@ class VectorEnsemble(Ensemble):
         step = 2.0 ** (math.frexp(self._largest)[1] - 23)
         in_steps = precise and step * task.graph.degrees.max() / GROUP < self._largest_sum
         summing = BY_TWO_TABLES if in_steps else PRECISELY if precise else BY_TABLE
-        return Terms(task.h, task.h_rows, task.J, task.J_rows, 2 * task.beta / math.log(2), summing, step)
+        return Terms(task.h, task.h_rows, task.J, task.J_rows, task.to_bits, summing, step)
 
     @cached_property
     def _counts(self) -> Counts:

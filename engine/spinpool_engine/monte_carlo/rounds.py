@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from spinpool.model.caching import cached_property
 from spinpool.model.errors import NotConverged
 from spinpool.model.progress import Progress
 from spinpool_engine.monte_carlo.clusters import bonds_of, clusters_help
@@ -18,7 +19,7 @@ from spinpool_engine.monte_carlo.effort import (
     Method,
     snapshots_in,
 )
-from spinpool_engine.monte_carlo.ensemble import Ensemble, VectorEnsemble, Window, plain_work
+from spinpool_engine.monte_carlo.ensemble import Ensemble, VectorEnsemble, Window, plain_block_work
 from spinpool_engine.monte_carlo.pilot import narrow, widen
 from spinpool_engine.monte_carlo.scouts import add_scouts, start_scouts
 from spinpool_engine.monte_carlo.search import Search
@@ -92,9 +93,14 @@ class MonteCarloRun(Run):
     def fewest_sweeps(self) -> float:
         return 0
 
+    @cached_property
+    def _block_work(self) -> int:
+        return plain_block_work(self.task)
+
     @property
     def plain_work(self) -> int:
-        return plain_work(self.task, self.effort)
+        """Of one sweep of its chains, at one temperature and with no moves."""
+        return self.effort.lanes(self.task.rows) // LANES * self._block_work
 
     @property
     def work_per_sweep(self) -> float:

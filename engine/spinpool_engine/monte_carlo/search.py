@@ -117,6 +117,11 @@ class Search:
     def partners(self) -> Partners:
         return find_partners(self._task, wiring_of(self._task.graph).order)
 
+    @property
+    def move_time(self) -> float:
+        """That the moves found so far take, beside a plain sweep."""
+        return sum(group.share for own in self._groups.values() for group in own) / self._task.rows
+
     def lower_bounds(self) -> Slices[Floats]:
         """Of each row's ln Z."""
         bounds, number = np.empty(self._task.rows), next(self._numbers)
@@ -146,8 +151,7 @@ class Search:
                 row, search, guides_of(ensemble, row), min(work, _MOST_WORK // self._task.rows), have_helped
             )
             lead_guides(ensemble, row, [basin.signs for basin in self._deepest[row]])
-        time = sum(group.share for own in self._groups.values() for group in own) / self._task.rows
-        ensemble.take_moves(moves.pack(self._task.keys, self.partners.parents, self._groups), time)
+        ensemble.take_moves(moves.pack(self._task.keys, self.partners.parents, self._groups), self.move_time)
         ensemble.watch(self.partners.table)  # a move that turns many spins together makes each look lively
 
     def _explore(

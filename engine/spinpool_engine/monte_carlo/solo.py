@@ -84,7 +84,7 @@ def _matrix(task: Task) -> Matrix:
 def _step(task: Task, peaks: Floats | float) -> Floats:
     """In log2 odds: the finest that lets a spin's weights fit 14 bits, and every field 30."""
     finest = np.maximum(2 * peaks / (ZERO - 1), task.largest_field / LARGEST_FIELD)
-    return np.maximum(2 * task.beta / math.log(2) * finest, 1e-20)
+    return np.maximum(task.to_bits * finest, 1e-20)
 
 
 class SparseEnsemble(VectorEnsemble):
@@ -108,7 +108,7 @@ class DenseEnsemble(VectorEnsemble):
             self.order = np.arange(task.size)  # it will never need a graph
         super().__init__(task, effort, **settings)
         self._walkers: dict[int, Walkers] = {}
-        matrix, to_bits = _matrix(task), 2 * task.beta / math.log(2)
+        matrix = _matrix(task)
         sizes = np.array([len(layer) for layer in matrix.layers])
         tiles = -(-sizes // LANES)
         is_spin = np.concatenate(
@@ -124,10 +124,10 @@ class DenseEnsemble(VectorEnsemble):
         coarse, fine = aligned((2, len(scales), starts[-1]), np.uint32)
         slack = np.empty(scales.shape, np.int32)
         self._panels = Panels(np.r_[0, tiles.cumsum()], sizes, starts, coarse, fine, scales, slack)
-        fill_panels(self._panels, matrix.values, 2 * matrix.factor * to_bits)
+        fill_panels(self._panels, matrix.values, 2 * matrix.factor * task.to_bits)
         places = np.append(np.argsort(self.order), task.size).astype(np.uint32)[variables]
         self._biases = Biases(
-            task.h, task.h_rows, task.couplings.totals, task.J_rows, to_bits, variables, places
+            task.h, task.h_rows, task.couplings.totals, task.J_rows, task.to_bits, variables, places
         )
 
     @property

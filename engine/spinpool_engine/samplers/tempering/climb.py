@@ -19,7 +19,7 @@ class Climb(MonteCarloRun):
     method = METHOD
     ladder: Ladder | None = None
     source: tuple[Ensemble, Indices, int, int] | None = None  # of its first states, as `start_from` takes it
-    needs_all_moves = False  # of its source's, or only a few
+    time_for_moves = 0.0  # those of its source, as `take_moves` takes it
 
     def lay_out(self) -> Slices[None]:
         yield from ()
@@ -38,7 +38,7 @@ class Climb(MonteCarloRun):
         source, rows, *_ = self.source
         if moves := source.moves:  # without them, a basin that only they lead to could be lost unnoticed
             own = moves._replace(keys=moves.keys[rows], firsts=moves.firsts[rows], rates=moves.rates[rows])
-            ensemble.take_moves(own, source.move_time * self.needs_all_moves)
+            ensemble.take_moves(own, self.time_for_moves)
             ensemble.watch(self.search.partners.table)
         return ensemble
 

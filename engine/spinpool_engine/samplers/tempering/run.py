@@ -27,6 +27,8 @@ from spinpool_engine.task import Task
 _RENEWED_SHARE = 0.9
 _FEWEST_TRIPS, _USUAL_TRIPS = 3, 16  # a run's length: the least that can pass, and what a glass takes
 _LEAST_GAIN = 1.1  # in the share of renewed states, over two rounds
+_TRICKLE = 0.05  # of renewed states, which shows that the ladder has no gap
+_FAR_REACH, _LEAST_KEPT = 0.6, 0.7  # as that share, and as the part of it that must not depend on moves
 # An estimate of ln Z may fall short of a lower bound by so many standard errors, and this share of itself.
 _LEEWAY, _ROUNDING = 6.0, 1e-5
 _PENALTY = 4.0  # beta times a coupling that is more likely a constraint than part of a glass
@@ -38,6 +40,7 @@ class TemperingRun(Climb):
     _hot_ladder: Ladder | None = None
     _hot: Climb | None = None
     _is_too_low = False
+    _trial = 0  # where in `_reaches` the round is in which it tried to do without its moves
     _reaches: tuple[float, ...] = (0.0, 0.0)  # in each round, the share of all states that were renewed
 
     def __init__(self, task: Task) -> None:
@@ -67,12 +70,22 @@ class TemperingRun(Climb):
         return ensemble
 
     def prepare_round(self, ensemble: Ensemble, is_assisted: bool) -> Slices[None]:
+        if ensemble.moves and ensemble.move_time and self._awaits_renewal:
+            # Moves seldom carry a glass's states down any sooner. The same round without them will tell.
+            self._trial = len(self._reaches)
+            ensemble.take_moves(ensemble.moves)
+            return
         yield from super().prepare_round(ensemble, is_assisted)
         if is_assisted:
             self._bounds = np.maximum(self._bounds, (yield from self.search.lower_bounds()))
 
     def needs_assistance(self, ensemble: Ensemble) -> bool:
         """Moves cost several sweeps each, and do little for a glass, whose ladder just takes its time."""
+        if self._trial:
+            before, reach = self._reaches[-2:]
+            least = _LEAST_KEPT if len(self._reaches) == self._trial + 1 else _LEAST_GAIN
+            disagree = self.trend.is_frozen or (self.trend.excess > 1 and reach > _FAR_REACH)
+            return self._is_too_low or disagree or reach < min(least * before, _RENEWED_SHARE)
         if self.task.beta * self.task.couplings.largest > _PENALTY:
             return self._is_too_low or super().needs_assistance(ensemble)
         trips, trend = ensemble.sweeps / self._trip, self.trend
@@ -82,6 +95,12 @@ class TemperingRun(Climb):
         is_slow = ensemble.sweeps >= self.longest_unassisted_run and trend.is_stuck
         is_trapped = (trend.is_frozen and trips >= _FEWEST_TRIPS) or (has_stalled and trips >= _USUAL_TRIPS)
         return self._is_too_low or is_slow or is_trapped
+
+    @property
+    def _awaits_renewal(self) -> bool:
+        """Whether its chains agree already, with rounds still to go before their states are renewed."""
+        is_early = not self._trial and self._reaches[-1] < _FAR_REACH and self.verdict["renewed"] > _TRICKLE
+        return is_early and self.trend.excess == 1 and not self._is_too_low
 
     @property
     def share_needed(self) -> float:
@@ -113,11 +132,12 @@ class TemperingRun(Climb):
         Half of its chains start at random and half from the cold ladder, and they must agree at each rung.
         """
         # Moves may have led to basins that it has not seen.
-        if self._hot is None or (has_passed and cold.is_assisted):
+        if self._hot is None or (has_passed and self._assisted_rounds):
             self._hot = hot = Climb(self.task.aside(_HOT_RUN, initial_states=None))
             chains = max(self.effort.chains // 2, DIAGNOSTIC_CHAINS)
             hot.effort, hot.ladder, hot.search = Effort(chains), self._hot_ladder, self.search
-            hot.source, hot.needs_all_moves = (cold, np.arange(self.task.rows), 0, chains // 2), True
+            hot.source = cold, np.arange(self.task.rows), 0, chains // 2
+            hot.time_for_moves = self.search.move_time * bool(self._assisted_rounds)
         while self._hot.can_go_on and (has_passed or self._hot.sweeps < cold.sweeps):
             yield from self._hot.go_on()
         return self._hot
