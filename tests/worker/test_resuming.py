@@ -58,6 +58,7 @@ JOBS = {
     ),
     "gibbs: rows that need moves": job("gibbs", rows_of(two_modes(), 5) | {"h": np.full((5, 16), 0.1)}, 0.3),
     "gibbs: clusters": job("gibbs", ferromagnet(graphs.torus(16)), 0.45),
+    "gibbs: a pilot": job("gibbs", spin_glass(graphs.chimera(2)), 2, reads=400),
     "tempering: fixed": job("tempering", GLASS, 3, num_sweeps=400),
     "tempering: two ladders": job("tempering", rows_of(COLD, 2), 6),
     "tempering: many betas": job("tempering", COLD, [1, 2, 5]),
