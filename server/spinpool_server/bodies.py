@@ -3,15 +3,18 @@
 import zlib
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from typing import Any
 
 from fastapi import Request
 
 from spinpool.model.errors import InvalidRequest, TooLarge
 from spinpool.model.limits import MAX_BODY_BYTES
 from spinpool_server.offloading import Offloader
+from spinpool_server.preparation import decode
 from spinpool_server.sharing.memory_budget import MemoryBudget
 from spinpool_store.pieces import PIECE_BYTES, Buffer, pieces_of
 
+_SMALL_JSON_BYTES = 20_000  # room for the longest label, with every character escaped
 _WINDOWS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
 
 
@@ -60,6 +63,11 @@ async def _receive(request: Request, limit: int, on_growth: Callable[[int], None
 async def read_small_body(request: Request, limit: int) -> bytes:
     body, encoding = await _receive(request, limit, lambda size: None)
     return bytes(body if encoding == "identity" else _inflate(body, encoding, limit))
+
+
+async def read_small_json(request: Request) -> Any:
+    """Read here, since FastAPI would read a body of any size before it looked at the token."""
+    return decode(await read_small_body(request, _SMALL_JSON_BYTES), compact=False)
 
 
 class Bodies:

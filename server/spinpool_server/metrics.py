@@ -45,7 +45,7 @@ async def _pool_state(store: Store, user: str) -> _Snapshot:
         ["worker_class"],
         {(kind,): classes.count(kind) for kind in WORKER_CLASSES},
     )
-    used, limit = await store.overview.memory()
+    used, limit, _ = await store.overview.memory()
     state.add("store_bytes", "Memory that Redis uses.", [], {(): used})
     state.add("store_limit_bytes", "Its limit; 0 is none.", [], {(): limit})
     accounts = await store.users.accounts() if user == ADMIN else [await store.users.account(user)]

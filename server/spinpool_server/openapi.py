@@ -12,6 +12,7 @@ from pydantic.json_schema import models_json_schema
 from spinpool.model.errors import PROBLEM_JSON, ProblemDetails
 from spinpool.model.limits import MAX_WAIT_SECONDS
 from spinpool.model.request import JobRequest
+from spinpool.wire.jobs import Cancellation
 from spinpool.wire.users import NewUser, UserChange
 
 _REFERENCE = "#/components/schemas/{model}"
@@ -99,7 +100,7 @@ def add_schemas(app: FastAPI) -> None:
 
     def with_schemas() -> dict[str, Any]:
         document = generate()
-        models = JobRequest, NewUser, UserChange, ProblemDetails
+        models = JobRequest, Cancellation, NewUser, UserChange, ProblemDetails
         _, schemas = models_json_schema([(model, "validation") for model in models], ref_template=_REFERENCE)
         document["components"]["schemas"] |= schemas["$defs"]
         return document

@@ -2,8 +2,9 @@
 
 import asyncio
 import shutil
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
@@ -25,9 +26,9 @@ from spinpool.model.errors import (
     TooLarge,
 )
 from spinpool_store.durability import AsyncDisk
+from spinpool_store.memory import Memory, MemoryGauge
 from spinpool_store.notifications import Notifications
-from spinpool_store.overview import memory_of
-from spinpool_store.pieces import Buffer, Value, is_sync_due, pieces_of
+from spinpool_store.pieces import PIECE_BYTES, Buffer, Value, is_sync_due, pieces_of
 from spinpool_store.records import Record, Submission
 from spinpool_store.results import StoredResult
 from spinpool_store.round_robin import RoundRobin
@@ -36,6 +37,7 @@ from spinpool_store.worker_classes import WORKER_CLASSES
 
 # Queued jobs name this function, so it is part of the stored format.
 _JOB_FUNCTION = "spinpool_worker.jobs.run"
+_CANCELLED_AT_ONCE = 50
 _PIECES_AT_ONCE = 4  # on their way from Redis
 
 
@@ -50,8 +52,10 @@ class AdmissionLimits(NamedTuple):
         """With a full disk Redis takes no write at all, and accepted jobs could not finish."""
         return not self.redis_dir or shutil.disk_usage(self.redis_dir).free >= self.min_free_bytes + size
 
-    def refusal(self, reason: bytes, job: Submission) -> PoolError:
+    def refusal(self, reason: bytes, job: Submission, memory: Memory) -> PoolError:
         stored = f"the {self.user_bytes:,} bytes that the pool stores for each user"
+        advice = "wait, discard results (DELETE /v1/jobs/ID/result) or lower `keep_seconds`"
+        needed = f"this job takes about {max(len(job.payload), job.result_bytes):,} bytes"
         match reason:
             case b"no-worker":
                 cause = f"no worker has served {job.sampler!r} in the last minute"
@@ -64,8 +68,15 @@ class AdmissionLimits(NamedTuple):
             case b"too-large":
                 return TooLarge(f"this job alone needs more than {stored}; split it")
             case b"full":
-                advice = "wait, discard results (DELETE /v1/jobs/ID/result) or lower `keep_seconds`"
                 return PoolBusy(f"your queued jobs and kept results fill {stored}; {advice}")
+            case b"too-large-for-redis":
+                most = f"one user may fill only {memory.capacity // 2:,} of the pool's Redis"
+                return TooLarge(f"{needed}, and {most}; split it, or give Redis more memory")
+            case b"over-share":
+                cause = "with your queued jobs and kept results, that is over your share of the pool's Redis"
+                return PoolBusy(f"{needed}; {cause}, which is half of what other users leave; {advice}")
+            case b"redis-full":
+                return StoreFull(f"the pool's Redis is out of memory, and {needed}; try again later")
             case b"disk-full":
                 return StoreFull("the pool's disk is nearly full; new work is refused until there is room")
             case b"forestalled":
@@ -99,6 +110,7 @@ class JobStore:
         )
         self._disk, self._round_robin, self._fetches = disk, round_robin, RoundRobin(_PIECES_AT_ONCE)
         self._rq_hash = lru_cache(maxsize=1024)(self._make_rq_hash)
+        self._gauge, self._staging = MemoryGauge(scripts), defaultdict[str, asyncio.Lock](asyncio.Lock)
         self._closing = False
 
     def stop_waiting(self) -> None:
@@ -141,9 +153,17 @@ class JobStore:
         return records
 
     async def cancel(self, job_id: str, user: str) -> Record:
-        record = await self._about("cancel", job_id, user)
+        await self._scripts.run("cancel", user, "", job_id)
         await self._disk.sync()
-        return record
+        return await self._about("read", job_id, user)
+
+    async def cancel_all(self, user: str, label: str) -> int:
+        """The user's own jobs that are open now: those with just this label, or with an empty one, all."""
+        ids, count = await self._scripts.run("open_jobs", user), 0
+        for first in range(0, len(ids), _CANCELLED_AT_ONCE):
+            count += await self._scripts.run("cancel", user, label, *ids[first : first + _CANCELLED_AT_ONCE])
+        await self._disk.sync()
+        return count
 
     async def forestall(self, job_id: str) -> None:
         """Refuse this job for a while, unless it is known already."""
@@ -182,25 +202,23 @@ class JobStore:
         limits, rq_hash = self._limits, self._rq_hash(job.worker_class, user, job.sampler)
         disk = "free" if limits.has_disk_for(len(job.payload) + job.result_bytes) else "full"
         payload, room = Value.of(job.payload), (limits.user_bytes, limits.user_jobs, disk)
-        admit = partial(self._scripts.run, "admit", job_id, user, *job[:-1], *room, *payload, *rq_hash)
-        if (reply := await admit()) == b"unstaged":  # so nothing is staged for a known or a refused job
-            try:
-                await self._stage(payload, job.payload)
-                reply = await admit()
-            finally:
-                with suppress(PoolUnavailable):
-                    await self._scripts.run("unstage", payload.body)
+        # What is being staged is not yet counted as its user's, so each has one such request at a time.
+        async with self._staging[user] if payload.pieces else nullcontext():
+            memory = await self._gauge.read(may_be_old=max(payload.size, job.result_bytes) < PIECE_BYTES)
+            facts = *job[:-1], *room, memory.capacity, memory.used, *payload, *rq_hash
+            admit = partial(self._scripts.run, "admit", job_id, user, *facts)
+            if (reply := await admit()) == b"unstaged":  # so nothing is staged for a known or a refused job
+                try:
+                    await self._stage(payload, job.payload)
+                    reply = await admit()
+                finally:
+                    with suppress(PoolUnavailable):
+                        await self._scripts.run("unstage", payload.body)
         if isinstance(reply, bytes):
-            raise limits.refusal(reply, job)
+            raise limits.refusal(reply, job, memory)
         return Record.from_reply(reply)
 
     async def _stage(self, value: Value, data: Buffer) -> None:
-        # Filling Redis on the way to a refusal would have other users refused too.
-        used, limit = await memory_of(self._redis)
-        if limit and used + value.size > limit:
-            cause = f"the pool's Redis has {max(limit - used, 0):,} of its {limit:,} bytes free"
-            refusal = TooLarge if value.size > limit else StoreFull
-            raise refusal(f"{cause}, and this request takes {value.size:,}")
         for index, piece in enumerate(pieces_of(data)):
             if await self._scripts.run("stage", "payload", value.body, index, piece) <= index:
                 return

@@ -1,15 +1,12 @@
 """The pool as a whole: its workers, its queues, its device and its memory."""
 
-import asyncio
 import json
 from collections import Counter
 from typing import Any, NamedTuple
 
-import redis.asyncio
-
 from spinpool.wire.jobs import JobInfo
 from spinpool.wire.status import WorkerInfo
-from spinpool_store.connection import REPLY_SECONDS, translated_errors
+from spinpool_store.memory import Memory, MemoryGauge
 from spinpool_store.records import Record
 from spinpool_store.scripts import AsyncScripts, pairs
 
@@ -33,17 +30,9 @@ def as_workers(reply: list[list[bytes]]) -> list[WorkerInfo]:
     return [WorkerInfo(name=name.decode(), **json.loads(entry)) for name, entry in sorted(reply)]
 
 
-async def memory_of(connection: redis.asyncio.Redis) -> tuple[int, int]:
-    """The bytes that Redis uses, and its limit, which is 0 if it has none."""
-    with translated_errors():
-        async with asyncio.timeout(REPLY_SECONDS):
-            found = await connection.info("memory")
-    return found["used_memory"], found["maxmemory"]
-
-
 class Overview:
-    def __init__(self, connection: redis.asyncio.Redis, scripts: AsyncScripts) -> None:
-        self._redis, self._scripts, self._device = connection, scripts, KnownDevice()
+    def __init__(self, scripts: AsyncScripts) -> None:
+        self._scripts, self._device = scripts, KnownDevice()
 
     async def workers(self) -> list[WorkerInfo]:
         return as_workers(await self._scripts.run("workers"))
@@ -67,5 +56,5 @@ class Overview:
         self._device = KnownDevice(version, description, bool(is_served), betas)
         return self._device
 
-    async def memory(self) -> tuple[int, int]:
-        return await memory_of(self._redis)
+    async def memory(self) -> Memory:
+        return await MemoryGauge(self._scripts).read()

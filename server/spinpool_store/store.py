@@ -34,7 +34,7 @@ class Store:
             self._redis, self._scripts, self._notifications, self._disk, limits, self.round_robin
         )
         self.uploads = UploadStore(self._scripts, limits.user_bytes)
-        self.users, self.overview = UserStore(self._scripts, self._disk), Overview(self._redis, self._scripts)
+        self.users, self.overview = UserStore(self._scripts, self._disk), Overview(self._scripts)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

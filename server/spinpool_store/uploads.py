@@ -2,11 +2,12 @@
 
 from typing import Any, NamedTuple
 
-from spinpool.model.errors import InvalidRequest, JobNotFound, TooLarge
+from spinpool.model.errors import InvalidRequest, JobNotFound, PoolBusy, TooLarge
+from spinpool_store.memory import MemoryGauge
 from spinpool_store.pieces import PIECE_BYTES, Buffer, pieces_of
 from spinpool_store.scripts import AsyncScripts
 
-_SHARE_OF_STORAGE = 4  # a user's uploads take at most a quarter as much again as their jobs may
+_SHARE_OF_STORAGE = 4  # a user's uploads may take a quarter of what their jobs may, or of Redis's free memory
 _MOST_UPLOADS = 1000
 
 
@@ -24,7 +25,7 @@ class Upload(NamedTuple):
 
 class UploadStore:
     def __init__(self, scripts: AsyncScripts, user_bytes: int) -> None:
-        self._scripts, self._most_bytes = scripts, user_bytes // _SHARE_OF_STORAGE
+        self._scripts, self._user_bytes, self._gauge = scripts, user_bytes, MemoryGauge(scripts)
 
     async def _run(self, action: str, user: str, upload_id: str, *args: Any) -> Any:
         reply = await self._scripts.run("upload", action, user, upload_id, *args)
@@ -33,9 +34,13 @@ class UploadStore:
         return reply
 
     async def begin(self, user: str, upload_id: str, size: int, keep_seconds: int) -> None:
-        if size > self._most_bytes:
-            raise TooLarge(f"{size:,} bytes is over this pool's limit of {self._most_bytes:,}", field="size")
-        await self._run("begin", user, upload_id, size, keep_seconds, self._most_bytes, _MOST_UPLOADS)
+        memory = await self._gauge.read(may_be_old=size < PIECE_BYTES)
+        most, room = (min(self._user_bytes, of) // _SHARE_OF_STORAGE for of in (memory.capacity, memory.free))
+        if size > most:
+            raise TooLarge(f"{size:,} bytes is over this pool's limit of {most:,}", field="size")
+        if size > room:
+            raise PoolBusy(f"the pool's Redis has room for an upload of only {room:,} bytes; try again later")
+        await self._run("begin", user, upload_id, size, keep_seconds, room, _MOST_UPLOADS)
 
     async def put(self, user: str, upload_id: str, number: int, part: Buffer, checksum: str = "-") -> None:
         """A part that is sent again replaces the one before."""

@@ -121,12 +121,12 @@ def test_a_large_result_is_stored_even_when_redis_is_out_of_memory(parts, expect
     assert is_same(job.result(), expected)
 
 
-@pytest.mark.parametrize(("room", "refusal"), [(0.5, spinpool.TooLarge), (1.02, spinpool.StoreFull)])
+@pytest.mark.parametrize(("room", "refusal"), [(1.5, spinpool.TooLarge), (4.65, spinpool.PoolBusy)])
 def test_a_request_with_no_room_in_redis_is_refused_before_it_fills_it(parts, room, refusal):
     idle_worker(parts)
     parts.redis.config_set("maxmemory", int(room * H.nbytes))
     with spinpool.Client(parts.url, parts.client.token, patience=0) as client:
-        with pytest.raises(refusal, match="bytes free"):
+        with pytest.raises(refusal, match="the pool's Redis"):
             client.submit(H, **SETTINGS)
         assert parts.redis.info("memory")["used_memory_peak"] < H.nbytes
         assert client.submit(**CHAIN).status() == "queued"

@@ -51,6 +51,23 @@ def test_a_full_allowance_refuses_new_jobs_until_a_result_is_discarded():
             client.job(first.id).result()
 
 
+@pytest.mark.slow
+def test_users_who_would_fill_a_small_redis_get_429_and_leave_room_for_others(parts):
+    parts.redis.config_set("maxmemory", "60mb")
+    parts.start_worker()
+    kept = []
+    for _ in range(3):
+        with new_user(parts.client, patience=0) as greedy:
+            with pytest.raises(spinpool.PoolBusy, match="over your share"):
+                for _ in range(100):
+                    greedy.submit(np.zeros(1000), num_reads=8000)
+            kept.append(greedy.usage().stored_bytes)
+    assert 20e6 < kept[0] < 30e6 and kept[0] > kept[1] > kept[2] > 0
+    with new_user(parts.client, patience=0) as other:
+        assert other.sample(np.zeros(1000), num_reads=1000).samples.shape == (1000, 1000)
+    assert "errorstat_OOM" not in parts.redis.info("errorstats")
+
+
 def test_a_full_queue_answers_429_and_the_sdk_waits_its_turn():
     with Parts(user_jobs=2) as parts, new_user(parts.client) as other:
         parts.kill(parts.start_worker())

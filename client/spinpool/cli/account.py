@@ -74,10 +74,21 @@ def jobs(
         (print_json if as_json else _print_jobs)(pool.jobs(limit=limit, user=user))
 
 
-def cancel(job_ids: Annotated[list[str], Argument(metavar="JOB...")]) -> None:
+def cancel(
+    job_ids: Annotated[list[str] | None, Argument(metavar="[JOB...]")] = None,
+    everything: Annotated[bool, Option("--all", help="All of your open jobs.")] = False,
+    label: Annotated[str | None, Option(help="Those with exactly this label.", show_default=False)] = None,
+    user: Whose = "",
+) -> None:
     """Cancel queued or running jobs."""
+    if bool(job_ids) + everything + (label is not None) != 1 or (job_ids and user):
+        raise typer.BadParameter("give jobs' ids, or --all, or --label; --user goes with the last two")
     with connect() as pool:
-        for job_id in job_ids:
+        if not job_ids:
+            count = pool.cancel_all(label=label, user=user)
+            hint = " No open job has exactly that label." if label and not count else ""
+            print(f"Cancelled {count:,} job{'s' * (count != 1)}.{hint}")
+        for job_id in job_ids or ():
             print(job_id, "is cancelled" if pool.job(job_id).cancel() else "had already ended")
 
 

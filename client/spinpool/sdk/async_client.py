@@ -106,6 +106,9 @@ class AsyncClient:
     async def jobs(self, *, limit: int = 100, before: str = "", user: str = "") -> list[JobInfo]:
         return await self.transport.run(operations.jobs(limit, before, user))
 
+    async def cancel_all(self, *, label: str | None = None, user: str = "") -> int:
+        return await self.transport.run(operations.cancel_all(label, user))
+
     async def samplers(self) -> dict[str, SamplerInfo]:
         return await self.transport.run(operations.samplers())
 

@@ -95,6 +95,15 @@ class Client(Sampling):
         """Your jobs, newest first. `before` is the last id of the page before; `user` is for the admin."""
         return self.transport.run(operations.jobs(limit, before, user))
 
+    def cancel_all(self, *, label: str | None = None, user: str = "") -> int:
+        """Cancel your queued and running jobs, and return how many there were.
+
+        Args:
+            label: Only the jobs with exactly this label. Unlike in `jobs`, a part of one does not match.
+            user: For the admin: whose jobs. Without it, the admin too cancels only their own.
+        """
+        return self.transport.run(operations.cancel_all(label, user))
+
     def samplers(self) -> dict[str, SamplerInfo]:
         return self.transport.run(operations.samplers())
 

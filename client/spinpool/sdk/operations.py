@@ -16,7 +16,7 @@ from spinpool.model.progress import Progress, ProgressBar
 from spinpool.model.result import Result, SamplerInfo
 from spinpool.sdk.transport import Call, Operation
 from spinpool.wire.encoding import encode_request
-from spinpool.wire.jobs import OPEN_STATUSES, JobInfo, JobReply, Status
+from spinpool.wire.jobs import OPEN_STATUSES, Cancellation, JobInfo, JobReply, Status
 from spinpool.wire.status import JobSummary, PoolStatus
 from spinpool.wire.users import Account
 
@@ -136,6 +136,13 @@ def _sample_once(
 def jobs(limit: int, before: str, user: str) -> Operation[list[JobInfo]]:
     page = yield Call("GET", f"/v1/jobs?{urlencode({'limit': limit, 'before': before, 'user': user})}")
     return [JobInfo.model_validate(job) for job in page]
+
+
+def cancel_all(label: str | None, user: str) -> Operation[int]:
+    body = Cancellation.parse({"all": label is None, "label": label, "user": user}).model_dump_json()
+    return (yield Call("POST", "/v1/cancellations", body.encode(), content_type="application/json"))[
+        "cancelled"
+    ]
 
 
 def samplers() -> Operation[dict[str, SamplerInfo]]:

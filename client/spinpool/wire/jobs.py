@@ -1,13 +1,14 @@
 """What a pool says of a job."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
-from spinpool.model.errors import ProblemDetails
+from spinpool.model.errors import InvalidRequest, ProblemDetails
 from spinpool.model.progress import Progress
 from spinpool.model.result import Result
+from spinpool.model.strict import StrictModel
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 OPEN_STATUSES = ("queued", "running")
@@ -25,6 +26,24 @@ class JobInfo(BaseModel):
     attempts: int = Field(description="How many times a worker has started the job.")
     error: ProblemDetails | None = None
     progress: Progress | None = Field(default=None, description="While it runs.")
+
+
+class Cancellation(StrictModel):
+    """Which of a user's open jobs to cancel: `all`, or those with a `label`."""
+
+    all: bool = False
+    label: str | None = Field(default=None, min_length=1, description="The whole label, in its letter case.")
+    user: str = Field(default="", description="For the admin: whose jobs, if not their own.")
+
+    @model_validator(mode="after")
+    def _check_aim(self) -> Self:
+        if self.all == (self.label is not None):
+            raise InvalidRequest('give either `"all": true` or a `label`')
+        return self
+
+
+class Cancelled(BaseModel):
+    cancelled: int = Field(description="How many jobs this call cancelled.")
 
 
 class JobReply(JobInfo):

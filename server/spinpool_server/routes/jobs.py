@@ -9,13 +9,14 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from spinpool.model.errors import InvalidRequest, PoolError, PoolUnavailable
 from spinpool.model.limits import BRIEF_WAIT_SECONDS, MAX_WAIT_SECONDS
 from spinpool.model.result import Result
-from spinpool.wire.jobs import JobInfo, JobReply
+from spinpool.wire.jobs import Cancellation, Cancelled, JobInfo, JobReply
 from spinpool.wire.packing import MSGPACK, unpack
 from spinpool.wire.status import JobSummary
 from spinpool.wire.summary import summarise
 from spinpool_server import openapi
 from spinpool_server.admission import id_for_key
 from spinpool_server.auth import require_admin
+from spinpool_server.bodies import read_small_json
 from spinpool_server.results.replies import job_reply
 from spinpool_server.service import User, caller, service_of
 from spinpool_server.sharing.waits import until_caller_leaves
@@ -133,6 +134,24 @@ async def cancel_job_by_key(
     """
     await service_of(request).store.jobs.forestall(job_id := id_for_key(user, key))
     return await cancel_job(request, user, job_id)
+
+
+@router.post(
+    "/v1/cancellations",
+    responses=openapi.errors(403, 404, 413, 422),
+    openapi_extra=openapi.body(Cancellation),
+)
+async def cancel_jobs(request: Request, me: User) -> Cancelled:
+    """Cancel all of your open jobs, or those whose label is exactly this one."""
+    if request.query_params:  # a filter that went unread would widen the aim
+        raise InvalidRequest(
+            "goes in the JSON body, not in the address", field=next(iter(request.query_params))
+        )
+    store, wanted = service_of(request).store, Cancellation.parse(await read_small_json(request))
+    if wanted.user not in ("", me):
+        require_admin(me)
+        await store.users.account(wanted.user)  # a misspelt name is an error
+    return Cancelled(cancelled=await store.jobs.cancel_all(wanted.user or me, wanted.label or ""))
 
 
 @router.delete("/v1/jobs/{id}/result", responses=openapi.errors(404, 422))

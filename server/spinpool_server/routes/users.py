@@ -2,7 +2,7 @@
 
 import io
 import logging
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
@@ -10,20 +10,12 @@ from spinpool.files.spreadsheet import write_csv
 from spinpool.wire.users import ADMIN, Account, Credentials, NewUser, Spending, UserChange
 from spinpool_server import openapi
 from spinpool_server.auth import require_admin
-from spinpool_server.bodies import read_small_body
-from spinpool_server.preparation import decode
+from spinpool_server.bodies import read_small_json
 from spinpool_server.service import User, admin_only, service_of
 from spinpool_store.users import UserStore
 
 router = APIRouter(tags=["users"])
 log = logging.getLogger(__name__)
-
-_MOST_BODY_BYTES = 10_000
-
-
-async def _json(request: Request) -> Any:
-    """Read here, since FastAPI would read a body of any size before it looked at the token."""
-    return decode(await read_small_body(request, _MOST_BODY_BYTES), compact=False)
 
 
 @router.post(
@@ -34,7 +26,7 @@ async def _json(request: Request) -> Any:
 )
 async def add_user(request: Request) -> Credentials:
     """With no `quota`, CPU time is unlimited and QPU time is 0."""
-    added = await service_of(request).store.users.add(NewUser.parse(await _json(request)))
+    added = await service_of(request).store.users.add(NewUser.parse(await read_small_json(request)))
     log.info("user added", extra={"user": added.name})
     return added
 
@@ -53,7 +45,7 @@ async def list_users(request: Request) -> list[Account]:
 )
 async def change_user(request: Request, name: str) -> Account:
     """Change a quota, or disable or enable a user. A disabled user's jobs and results stay."""
-    service, change = service_of(request), UserChange.parse(await _json(request))
+    service, change = service_of(request), UserChange.parse(await read_small_json(request))
     account = await service.store.users.change(name, change)
     service.authenticator.forget_tokens()
     log.info("user changed", extra={"user": name, "change": change.model_dump(exclude_unset=True)})

@@ -1,7 +1,7 @@
 -- Queue a job unless its id is known. The rest of ARGV is RQ's job hash.
 local id, user, class, sampler, fingerprint, keep, seed, label, context, result_bytes, cost,
-  most_bytes, most_jobs, disk = unpack(ARGV, 1, 14)
-local payload = value_of(unpack(ARGV, 15, 17))
+  most_bytes, most_jobs, disk, capacity, used = unpack(ARGV, 1, 16)
+local payload = value_of(unpack(ARGV, 17, 19))
 local known = load_job(id)
 if known then return describe(known, true) end
 if redis.call('EXISTS', key('forestalled', id)) == 1 then return 'forestalled' end
@@ -15,12 +15,16 @@ if redis.call('LLEN', queue_key(class, user)) >= tonumber(most_jobs) then return
 local bytes = record_bytes({label = label, context = context}) + math.max(payload.size, tonumber(result_bytes))
 if bytes > tonumber(most_bytes) then return 'too-large' end
 if number_in(key('stored'), user) + bytes > tonumber(most_bytes) then return 'full' end
+local free = free_bytes(capacity, used)
+if free > 0 and 2 * bytes > tonumber(capacity) then return 'too-large-for-redis' end
+if free < bytes then return 'redis-full' end
+if not is_within_share(user, bytes, free) then return 'over-share' end
 if disk == 'full' then return 'disk-full' end
 if not is_complete(payload) then return 'unstaged' end
 
 -- This first write is the one that Redis refuses when it is out of memory.
 put(key('payload', id), payload)
-redis.call('HSET', 'rq:job:' .. id, unpack(ARGV, 18))
+redis.call('HSET', 'rq:job:' .. id, unpack(ARGV, 20))
 redis.call('SADD', 'rq:queues', queue_key(class, user))
 local job = {id = id}
 update(job, {

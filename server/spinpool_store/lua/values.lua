@@ -13,6 +13,16 @@ local function put(name, value)
   redis.call('PERSIST', name)
 end
 
+-- Room that is reserved for results counts as taken.
+local function free_bytes(capacity, used)
+  local stored = 0
+  for _, bytes in ipairs(redis.call('HVALS', key('stored'))) do stored = stored + bytes end
+  return capacity - math.max(stored, tonumber(used))
+end
+
+-- A user may never hold more than stays free, so whoever comes next always finds room.
+local function is_within_share(user, more, free) return number_in(key('stored'), user) + more <= free - more end
+
 local function count_pieces(name) return redis.call('TYPE', name).ok == 'list' and redis.call('LLEN', name) or 0 end
 
 -- A small value itself, or else its size.
