@@ -39,6 +39,9 @@ def translated_errors() -> Iterator[None]:
     except redis.RedisError as error:
         if isinstance(error, redis.OutOfMemoryError) or "OOM command" in str(error):
             raise StoreFull(f"the pool's Redis is out of memory; {_WHEN_FULL}") from None
+        if "RESTORING" in str(error):
+            cause = "the pool is being restored from a backup"
+            raise PoolUnavailable(f"{cause}; if `spinpool restore` was stopped, run it again") from None
         if "MISCONF" in str(error):
             raise StoreFull(
                 f"the pool's Redis cannot write to its disk, which may be full; {_WHEN_FULL}"

@@ -2,7 +2,7 @@
 
 import math
 import time
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from spinpool_store.scripts import AsyncScripts
 
@@ -14,6 +14,11 @@ class Memory(NamedTuple):
     used: int
     limit: int  # 0 if Redis has none
     machine: int
+
+    @classmethod
+    def parse(cls, info: bytes) -> Self:
+        found = dict(line.partition(":")[::2] for line in info.decode().splitlines())
+        return cls(*(int(found.get(name, 0)) for name in ("used_memory", "maxmemory", "total_system_memory")))
 
     @property
     def capacity(self) -> int:
@@ -30,8 +35,5 @@ class MemoryGauge:
 
     async def read(self, may_be_old: bool = False) -> Memory:
         if not may_be_old or time.monotonic() > self._read_at + _FRESH_SECONDS:
-            lines = (await self._scripts.command("INFO", "memory")).decode().splitlines()
-            found = dict(line.partition(":")[::2] for line in lines)
-            sizes = (int(found.get(name, 0)) for name in ("used_memory", "maxmemory", "total_system_memory"))
-            self._last, self._read_at = Memory(*sizes), time.monotonic()
+            self._last, self._read_at = Memory.parse(await self._scripts.run("memory")), time.monotonic()
         return self._last

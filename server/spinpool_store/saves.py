@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 from spinpool_store.connection import after, retried
 from spinpool_store.durability import Disk
+from spinpool_store.memory import Memory
 from spinpool_store.pieces import PIECE_BYTES, is_sync_due
 from spinpool_store.scripts import Scripts
 
 USER_BYTES = 2**30  # for a job that was queued without its user's limit
 _READING_PATIENCE_SECONDS = 120
-_SHARE_OF_STORAGE = 0.75  # saving stops here, so that it leaves the user room for new jobs
 
 
 class LeaseLost(Exception):
@@ -40,7 +40,8 @@ class JobSaves:
 
     def add(self, name: str, piece: bytes) -> bool:
         """False if the user has no room for it."""
-        if not self._write(name, piece, int(_SHARE_OF_STORAGE * self.user_bytes)):
+        memory = Memory.parse(self.scripts.run("memory"))
+        if not self._write(name, piece, self.user_bytes, memory.capacity, memory.used):
             return False
         before, self._written = self._written // PIECE_BYTES, self._written + len(piece)
         if (after_it := self._written // PIECE_BYTES) > before and is_sync_due(after_it):

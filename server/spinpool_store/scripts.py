@@ -25,7 +25,7 @@ from spinpool_store.pieces import PIECE_BYTES
 Word = bytes | memoryview | str | int | float
 Command = tuple[Word, ...]
 _MOST_CONNECTIONS = 32
-_SHARED_PARTS = ("prelude", "ledger", "values", "states")
+_SHARED_PARTS = ("copy_on_write", "prelude", "ledger", "values", "states")
 
 
 class _Script(NamedTuple):
@@ -70,23 +70,33 @@ class Scripts:
     def run(self, name: str, *args: Word) -> Any:
         return self.run_between((), name, args, ())[0]
 
+    def _exchange(self, commands: list[Command]) -> list[Any]:
+        if not hasattr(self._local, "connection"):
+            self._local.connection = self._pool.make_connection()
+        connection = self._local.connection
+        try:
+            connection.send_packed_command([b"".join(map(_encode, commands))], check_health=False)
+            return [connection.read_response() for _ in commands]
+        except BaseException:
+            connection.disconnect()  # a reply may be left unread
+            raise
+
+    def send_all(self, commands: list[Command]) -> None:
+        """Plain commands, in one round trip. They are not repeated."""
+        with translated_errors():
+            self._exchange(commands)
+
     def run_between(self, before: Command, name: str, args: Command, after: Command) -> list[Any]:
         """The replies to a script and to the commands, if any, that go with it in one round trip.
 
         If `before` blocks, Redis runs the script the moment that it returns.
         """
-        if not hasattr(self._local, "connection"):
-            self._local.connection = self._pool.make_connection()
-        connection, args = self._local.connection, (*self._prelude_args, *args)
+        args = (*self._prelude_args, *args)
 
         def exchange(with_source: bool) -> list[Any]:
-            commands = [words for words in (before, _command(name, args, with_source), after) if words]
-            try:
-                connection.send_packed_command([b"".join(map(_encode, commands))], check_health=False)
-                return [connection.read_response() for _ in commands]
-            except redis.RedisError:
-                connection.disconnect()  # a reply may be left unread
-                raise
+            return self._exchange(
+                [words for words in (before, _command(name, args, with_source), after) if words]
+            )
 
         with translated_errors():
             try:

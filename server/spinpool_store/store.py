@@ -56,6 +56,8 @@ class Store:
         while True:
             try:
                 await self._scripts.run("reap")
+                if await self._scripts.run("backup", "tidy", ""):  # after a backup that was killed
+                    continue
                 if await self._scripts.run("sweep", _SWEEP_BATCH) == _SWEEP_BATCH:
                     continue
             except PoolUnavailable as error:

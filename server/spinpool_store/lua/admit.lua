@@ -18,7 +18,7 @@ if number_in(key('stored'), user) + bytes > tonumber(most_bytes) then return 'fu
 local free = free_bytes(capacity, used)
 if free > 0 and 2 * bytes > tonumber(capacity) then return 'too-large-for-redis' end
 if free < bytes then return 'redis-full' end
-if not is_within_share(user, bytes, free) then return 'over-share' end
+if number_in(key('stored'), user) + bytes > share_of(user, free) then return 'over-share' end
 if disk == 'full' then return 'disk-full' end
 if not is_complete(payload) then return 'unstaged' end
 

@@ -1,4 +1,4 @@
--- Every script starts with CLASSES and PIECE_BYTES (from Python), this, ledger.lua, values.lua and states.lua.
+-- Every script starts with CLASSES and PIECE_BYTES (from Python), copy_on_write.lua, this, ledger.lua, values.lua and states.lua.
 -- Redis's clock is the only one that counts.
 local clock = redis.call('TIME')
 local now = tonumber(clock[1]) + tonumber(clock[2]) / 1e6

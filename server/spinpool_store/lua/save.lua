@@ -1,12 +1,14 @@
 -- Write a running job's state: a piece, or the index that names the pieces to keep. saves.py explains.
 local MOST_ATTEMPTS = 500 -- after which a job's progress no longer excuses its workers' deaths
+local SHARE_OF_STORAGE = 0.75 -- saving stops here, so that it leaves the user room for new jobs
 local worker, id, attempt, name, value = unpack(ARGV, 1, 5)
 local job, saved = load_job(id), key('saved', id)
 if not (is_run_by(job, worker) and job.attempts == attempt) then return 'lost' end
 
 if name ~= 'index' then
   if redis.call('HEXISTS', saved, name) == 1 then return 'saved' end
-  if number_in(key('stored'), job.user) + #value > tonumber(ARGV[6]) then return 'full' end
+  local most_bytes = math.min(tonumber(ARGV[6]), share_of(job.user, free_bytes(ARGV[7], ARGV[8])))
+  if number_in(key('stored'), job.user) + #value > SHARE_OF_STORAGE * most_bytes then return 'full' end
   redis.call('HSET', saved, name, value) -- Redis refuses this when it is out of memory
   set_saved_bytes(job, (tonumber(job.saved_bytes) or 0) + #value)
   return 'saved'

@@ -20,8 +20,8 @@ local function free_bytes(capacity, used)
   return capacity - math.max(stored, tonumber(used))
 end
 
--- A user may never hold more than stays free, so whoever comes next always finds room.
-local function is_within_share(user, more, free) return number_in(key('stored'), user) + more <= free - more end
+-- A user may hold half of what the others leave, so whoever comes next finds room.
+local function share_of(user, free) return (number_in(key('stored'), user) + free) / 2 end
 
 local function count_pieces(name) return redis.call('TYPE', name).ok == 'list' and redis.call('LLEN', name) or 0 end
 
