@@ -64,6 +64,8 @@ def test_a_lone_chain_in_another_basin_stays():
     finish(ensemble.run(Window(0, 1, SNAPSHOTS)))
     finish(narrow(ensemble))
     assert ensemble.chains.spins.shape[0] == 2 and (ensemble.chains.spins[:, 0, :-1] == 0).sum() == 8
+    assert (ensemble.chains.ups == SNAPSHOTS * (ensemble.chains.spins[:, 0, :-1] > 0)).all()
+    assert np.unique(ensemble.energies().round(2)).tolist() == [-84.8, -83.2]
 
 
 @pytest.mark.parametrize("options", [{"best_effort": True, "max_sweeps": 256}, {"time_limit": 0.05}])

@@ -237,8 +237,9 @@ class Ensemble(ABC):
         blocks, lanes = np.divmod(places[self.chains.rows, self.indices % effort.chains], LANES)
         for first, end in spans(len(blocks), _COPIED_BYTES // old.spins[0].size):
             yield
-            copies = old.spins[blocks[first:end], :, :, lanes[first:end]]
-            self.chains.spins[first:end] = np.moveaxis(copies, 1, -1)
+            for name in ("spins", "ups", "energies"):  # the next round is planned from the last one's
+                copies = getattr(old, name)[blocks[first:end], ..., lanes[first:end]]
+                getattr(self.chains, name)[first:end] = np.moveaxis(copies, 1, -1)
 
     def take_moves(self, moves: Moves, time: float = 0.0) -> None:
         """They take `time` times as long as a sweep. With none, they are offered sparingly."""
