@@ -1,21 +1,41 @@
 # Needs SPINPOOL_TOKEN and SPINPOOL_REDIS_PASSWORD, in the environment or in .env. See docs/deployment.md.
 name: spinpool
 
+x-logging: &logging
+  driver: json-file
+  options:
+    max-size: 20m
+    max-file: "5"
+
 x-spinpool: &spinpool
   build: .
   init: true
   restart: unless-stopped
+  logging: *logging
   depends_on:
     redis:
       condition: service_healthy
 
-x-redis-url: &redis-url redis://:${SPINPOOL_REDIS_PASSWORD:?make one with openssl rand -hex 24}@redis:6379/0
+# A variable with no value is passed on from .env, if it is there.
+x-settings: &settings
+  SPINPOOL_REDIS_URL: redis://:${SPINPOOL_REDIS_PASSWORD:?make one with openssl rand -hex 24}@redis:6379/0
+  SPINPOOL_LEASE_SECONDS:
+  SPINPOOL_LOG_LEVEL:
+
+x-worker-settings: &worker-settings
+  <<: *settings
+  SPINPOOL_THREADS:
+  SPINPOOL_WORKER_BYTES:
+  SPINPOOL_DRAIN_SECONDS:
+  SPINPOOL_WARM_UP:
 
 services:
   redis:
     image: valkey/valkey:8.1-alpine
     user: valkey
     restart: unless-stopped
+    logging: *logging
+    stop_grace_period: 1m
     command:
       - valkey-server
       - --requirepass
@@ -43,15 +63,16 @@ services:
       interval: 2s
       timeout: 3s
       retries: 30
+      start_period: 30m # while it loads its data
 
   server:
     <<: *spinpool
     command: ["spinpool", "server", "--host", "0.0.0.0", "--port", "8765"]
     environment:
-      SPINPOOL_REDIS_URL: *redis-url
-      SPINPOOL_LEASE_SECONDS:
+      <<: *settings
       SPINPOOL_TOKEN: ${SPINPOOL_TOKEN:?make one with openssl rand -hex 24}
       SPINPOOL_REDIS_DIR: /data # only to watch its free space
+      SPINPOOL_MIN_FREE_BYTES:
       SPINPOOL_USER_BYTES:
       SPINPOOL_USER_JOBS:
       SPINPOOL_USER_RATE:
@@ -66,25 +87,24 @@ services:
       interval: 5s
       timeout: 5s
       retries: 12
+      start_period: 1m
 
   worker:
     <<: *spinpool
     command: ["spinpool", "worker"]
-    environment:
-      SPINPOOL_REDIS_URL: *redis-url
-      SPINPOOL_LEASE_SECONDS:
+    environment: *worker-settings
     volumes:
       - kernels:/home/spinpool/.cache
     deploy:
       replicas: ${SPINPOOL_WORKERS:-2}
-    stop_grace_period: 30s
+    stop_grace_period: 5m # the most that SPINPOOL_DRAIN_SECONDS can usefully be
     healthcheck: &worker-health
       test: ["CMD", "spinpool", "worker", "--check"]
       interval: 15s
       timeout: 10s
       start_period: 120s
 
-  # docker compose --profile qpu up. No other service gets the D-Wave token.
+  # Runs with COMPOSE_PROFILES=qpu in .env. No other service gets the D-Wave token.
   qpu:
     <<: *spinpool
     profiles: [qpu]
@@ -94,13 +114,12 @@ services:
         EXTRAS: qpu
     command: ["spinpool", "worker", "--qpu"]
     environment:
-      SPINPOOL_REDIS_URL: *redis-url
-      SPINPOOL_LEASE_SECONDS:
+      <<: *worker-settings
       SPINPOOL_QPU_BETA:
       DWAVE_API_TOKEN:
       DWAVE_API_SOLVER:
       DWAVE_API_REGION:
-    stop_grace_period: 30s
+    stop_grace_period: 5m
     healthcheck: *worker-health
 
 volumes:

@@ -1,7 +1,10 @@
 """The commands that run a pool. The client's command line loads this, so it imports nothing heavy."""
 
 import os
+import shutil
 import socket
+import sys
+import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +22,7 @@ RedisUrl = Annotated[
     str | None,
     typer.Option(envvar="SPINPOOL_REDIS_URL", metavar="URL", help="Use this Redis, not the pool's own."),
 ]
+_PIPE = Path("-")
 _DATA_DIR = platformdirs.user_data_path("spinpool")
 
 
@@ -63,19 +67,28 @@ def _store_url(data_dir: Path, redis: str | None) -> str:
 
 
 def backup(
-    file: Annotated[Path, typer.Argument(dir_okay=False)],
+    file: Annotated[Path, typer.Argument(dir_okay=False, allow_dash=True, help="Or - for standard output.")],
     data_dir: DataDir = _DATA_DIR,
     redis: RedisUrl = None,
 ) -> None:
     """Write a running pool's users, ledger, jobs and results to one file."""
     with needs_extra("server"):
-        from spinpool_store.backup import back_up
+        from spinpool_store.backup import back_up, dump
 
-    print(f"Wrote {file}, with {back_up(_store_url(data_dir, redis), file):,} jobs.")
+    start_logging()
+    url = _store_url(data_dir, redis)
+    if file != _PIPE:
+        print(f"Wrote {file}, with {back_up(url, file):,} jobs.")
+    elif sys.stdout.isatty():
+        raise PoolError("a backup is not text; redirect the output to a file")
+    else:
+        print(f"Wrote {dump(url, sys.stdout.buffer):,} jobs.", file=sys.stderr)
 
 
 def restore(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    file: Annotated[
+        Path, typer.Argument(exists=True, dir_okay=False, allow_dash=True, help="Or - for standard input.")
+    ],
     data_dir: DataDir = _DATA_DIR,
     redis: RedisUrl = None,
 ) -> None:
@@ -83,4 +96,11 @@ def restore(
     with needs_extra("server"):
         from spinpool_store import backup
 
-    print(f"Restored {file}, with {backup.restore(_store_url(data_dir, redis), file):,} jobs.")
+    start_logging()
+    url = _store_url(data_dir, redis)
+    if file != _PIPE:
+        print(f"Restored {file}, with {backup.restore(url, file):,} jobs.")
+        return
+    with tempfile.TemporaryFile() as copy:  # it is read twice: to check it, and to load it
+        shutil.copyfileobj(sys.stdin.buffer, copy)
+        print(f"Restored {backup.load(url, copy):,} jobs.")

@@ -1,5 +1,6 @@
 """What is checked before a pool uses a Redis."""
 
+import re
 from contextlib import closing
 
 import redis
@@ -9,13 +10,22 @@ from spinpool_store.connection import after, connect, retried, translated_errors
 from spinpool_store.durability import Disk
 
 FORMAT_VERSION = 1
+OLDEST_REDIS = (6, 2)
 _FORMAT_KEY = "spinpool:format"
+
+
+def version_in(text: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", text)[:2]))
 
 
 def _format_of(connection: redis.Redis) -> int:
     """An empty store is given this release's."""
     with translated_errors():
         try:
+            if version_in(version := str(connection.info("server")["redis_version"])) < OLDEST_REDIS:
+                raise PoolError(
+                    f"this Redis is version {version}, and the pool needs 6.2 or later; upgrade it"
+                )
             if not (found := connection.get(_FORMAT_KEY)):
                 connection.set(_FORMAT_KEY, FORMAT_VERSION, nx=True)
         except redis.AuthenticationError as error:  # waiting would not help
@@ -24,7 +34,7 @@ def _format_of(connection: redis.Redis) -> int:
 
 
 def check_format(url: str, patience: float = 0) -> None:
-    """Wait up to `patience` seconds for Redis, and refuse data of a later format."""
+    """Wait up to `patience` seconds for Redis, and refuse one that is too old, or data of a later format."""
     try:
         connection = connect(url)
     except ValueError as error:

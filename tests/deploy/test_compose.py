@@ -6,13 +6,16 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 import spinpool
+from spinpool_server.settings import ServerSettings
 from spinpool_server.up.redis_server import find_binary
+from spinpool_worker.settings import WorkerSettings
 from tests.support.chip import Chip
 from tests.support.pools import CHAIN, free_port, wait_until
 
@@ -21,9 +24,15 @@ SECRETS = {"SPINPOOL_TOKEN": "compose-token", "SPINPOOL_REDIS_PASSWORD": "compos
 needs_compose = pytest.mark.skipif(not shutil.which("docker-compose"), reason="needs docker-compose")
 
 
-def compose_config(secrets):
-    command = ["docker-compose", "--env-file", os.devnull, "--profile", "qpu", "config", "--format", "json"]
-    return subprocess.run(command, cwd=ROOT, env=os.environ | secrets, capture_output=True, text=True)
+def compose_config(variables):
+    """With these in `.env`."""
+    with tempfile.NamedTemporaryFile("w") as file:
+        file.writelines(
+            f"{name}={value}\n" for name, value in (variables | {"COMPOSE_PROFILES": "qpu"}).items()
+        )
+        file.flush()
+        command = ["docker-compose", "--env-file", file.name, "config", "--format", "json"]
+        return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
 
 
 def test_the_image_copies_files_that_exist_and_does_not_run_as_root():
@@ -41,6 +50,26 @@ def test_there_is_no_default_secret(missing):
     assert missing in ran.stderr
 
 
+@needs_compose
+def test_every_setting_in_the_env_file_reaches_its_service_and_logs_rotate():
+    set_by_compose = {"redis_url", "redis_dir", "token", "expected_workers"}
+    server, worker = (
+        {f"SPINPOOL_{name.upper()}": "7" for name in {*settings.model_fields, "log_level"} - set_by_compose}
+        for settings in (ServerSettings, WorkerSettings)
+    )
+    services = json.loads(compose_config(SECRETS | server | worker | {"SPINPOOL_WORKERS": 5}).stdout)[
+        "services"
+    ]
+    assert server.items() <= services["server"]["environment"].items()
+    assert worker.items() <= services["qpu"]["environment"].items()
+    assert worker.keys() - services["worker"]["environment"].keys() == {"SPINPOOL_QPU_BETA"}
+    assert services["worker"]["deploy"]["replicas"] == 5
+    assert all(
+        each["logging"]["options"]["max-size"] and each["healthcheck"]["start_period"]
+        for each in services.values()
+    )
+
+
 @pytest.mark.slow
 @needs_compose
 @pytest.mark.skipif(not shutil.which("redis-cli"), reason="needs redis-cli")
@@ -54,7 +83,7 @@ def test_the_services_work_together_as_plain_processes(tmp_path):
         "0.0.0.0": "127.0.0.1",
         '"/data"': f'"{tmp_path}"',
     }
-    text = json.dumps(json.loads(compose_config(SECRETS).stdout)["services"])
+    text = json.dumps(json.loads(compose_config(SECRETS | {"SPINPOOL_WARM_UP": 0}).stdout)["services"])
     for there, here in on_this_machine.items():
         text = text.replace(there, here)
     services = json.loads(re.sub(r"\b(6379|8765)\b", lambda m: port if m[0] == "8765" else redis_port, text))

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,7 +13,7 @@ import spinpool
 from spinpool_store.backup import back_up, file, restore
 from spinpool_store.leases import LeaseStore, Outcome
 from spinpool_store.pieces import PIECE_BYTES
-from tests.support.pools import CHAIN, Parts, new_user, wait_until
+from tests.support.pools import CHAIN, SPINPOOL, Parts, new_user, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -182,3 +183,12 @@ def test_a_restore_that_fails_leaves_nothing_and_one_that_is_killed_keeps_the_po
             back_up(new.redis_url, tmp_path / "of a part")
         restore(new.redis_url, path)
         assert contents(new) == before and new.client.usage().total.jobs
+
+
+def test_a_backup_goes_through_pipes(lab):
+    with Parts() as new:
+        backup = subprocess.run(
+            [*SPINPOOL, "backup", "-"], env=lab.parts.env, capture_output=True, check=True
+        )
+        subprocess.run([*SPINPOOL, "restore", "-"], env=new.env, input=backup.stdout, check=True)
+        assert contents(new) == contents(lab.parts)

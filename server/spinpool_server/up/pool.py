@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -15,7 +16,7 @@ import httpx
 from spinpool.model.errors import PoolError, PoolUnavailable
 from spinpool_server.listening import LOOPBACK, listen
 from spinpool_server.settings import UpSettings
-from spinpool_server.up import data_dir, redis_server
+from spinpool_server.up import append_only_file, data_dir, redis_server
 from spinpool_server.up.processes import Child, stop
 from spinpool_store.checks import check_store
 
@@ -49,7 +50,7 @@ class _Supervisor:
         while not is_ready():
             self._pause(0.02)
             for child in self.children:
-                if not child.is_running:
+                if not (child.is_running or child.restart_if_mended()):
                     raise PoolError(f"{child.name} exited while starting; {hint}")
 
     def keep_running(self) -> None:
@@ -75,7 +76,9 @@ def _is_healthy(http: httpx.Client) -> bool:
 def _start_redis(stack: ExitStack, supervisor: _Supervisor, folder: Path, memory: int | None) -> str:
     folder.mkdir(mode=0o700, exist_ok=True)
     socket = stack.enter_context(redis_server.socket_path(folder))
-    redis = Child("Redis", redis_server.command(folder, socket, memory), os.environ)
+    # Redis would cut a log that ends early by itself, but keep no copy.
+    command = [*redis_server.command(folder, socket, memory), "--aof-load-truncated", "no"]
+    redis = Child("Redis", command, os.environ, mend=partial(append_only_file.mend, folder))
     supervisor.children.append(redis)
     stack.callback(stop, [redis], patience=20)
     url = redis_server.socket_url(socket)

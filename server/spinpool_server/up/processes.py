@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 _PR_SET_PDEATHSIG = 1
 _STABLE_SECONDS = 5
@@ -26,8 +26,15 @@ def _die_with(parent: int) -> None:
 
 class Child:
     def __init__(
-        self, name: str, command: Sequence[str], env: Mapping[str, str], pass_fds: Sequence[int] = ()
+        self,
+        name: str,
+        command: Sequence[str],
+        env: Mapping[str, str],
+        pass_fds: Sequence[int] = (),
+        mend: Callable[[], bool] = bool,
     ) -> None:
+        """If it exits with an error, `mend` may remove the cause, and says whether it did."""
+        self._mend = mend
         self.name, self._command, self._env, self._pass_fds = name, command, env, pass_fds
         self._pause = 0.0
         self._start()
@@ -50,9 +57,14 @@ class Child:
     def is_running(self) -> bool:
         return self.process.poll() is None
 
+    def restart_if_mended(self) -> bool:
+        if is_mended := self.process.returncode > 0 and self._mend():
+            self._start()
+        return is_mended
+
     def keep_running(self) -> None:
         now = time.monotonic()
-        if self.is_running:
+        if self.is_running or (self._restart_at is None and self.restart_if_mended()):
             return
         if self._restart_at is None:
             log.warning("%s exited with code %s; starting it again", self.name, self.process.returncode)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from spinpool.files.atomic import replacing
 from spinpool.model.errors import PoolError, StoreFull
@@ -54,12 +54,10 @@ def _while_unchanged(store: Session) -> Callable[[], None]:
     return check
 
 
-def back_up(url: str, path: Path) -> int:
-    """Returns the number of jobs. The file has users' problems and results, so it is private."""
-    if path.exists():
-        raise PoolError(f"{path} exists already; give the backup a new name")
+def dump(url: str, out: BinaryIO) -> int:
+    """Returns the number of jobs."""
     check_format(url)  # its settings do not matter: a backup is the way off an unsafe Redis
-    with session(url) as store, replacing(path, private=True) as out, ExitStack() as stack:
+    with session(url) as store, ExitStack() as stack:
         try:
             stack.enter_context(store.locked())
         except StoreFull:
@@ -70,3 +68,11 @@ def back_up(url: str, path: Path) -> int:
             raise PoolError("a restore or a backup of this pool has not finished, so its data is not whole")
         file.write(out, _entries(store, renew))
     return jobs
+
+
+def back_up(url: str, path: Path) -> int:
+    """`dump` to a new file. It has users' problems and results, so it is private."""
+    if path.exists():
+        raise PoolError(f"{path} exists already; give the backup a new name")
+    with replacing(path, private=True) as out:
+        return dump(url, out)

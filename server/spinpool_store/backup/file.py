@@ -1,10 +1,10 @@
 """A backup's file. It is MessagePack: a header, entries, then the SHA-256 of all that came before."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, takewhile
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import msgpack
@@ -27,28 +27,29 @@ def write(file: BinaryIO, entries: Iterable[Entry]) -> None:
     file.write(msgpack.packb(digest.digest()))
 
 
-def _is_whole(path: Path) -> bool:
-    digest, left = hashlib.sha256(), path.stat().st_size - _DIGEST_BYTES
-    with path.open("rb") as file:
-        while left > 0 and (data := file.read(min(left, 2**20))):
-            digest.update(data)
-            left -= len(data)
-        return file.read() == msgpack.packb(digest.digest())
+def _is_whole(file: BinaryIO) -> bool:
+    digest, left = hashlib.sha256(), file.seek(0, os.SEEK_END) - _DIGEST_BYTES
+    file.seek(0)
+    while left > 0 and (data := file.read(min(left, 2**20))):
+        digest.update(data)
+        left -= len(data)
+    return file.read() == msgpack.packb(digest.digest())
 
 
-def check(path: Path) -> None:
+def check(file: BinaryIO) -> None:
     name = version = None
-    with path.open("rb") as file, suppress(TypeError, ValueError, msgpack.UnpackException):
+    file.seek(0)
+    with suppress(TypeError, ValueError, msgpack.UnpackException):
         name, version = msgpack.Unpacker(file, max_buffer_size=1024).unpack()
     if name == _HEADER and version != FORMAT_VERSION:
-        raise PoolError(f"{path} has format {version!r:.20}, not {FORMAT_VERSION}; upgrade spinpool")
-    if name != _HEADER or not _is_whole(path):
-        raise PoolError(f"{path} is not a whole backup of a pool; nothing was restored")
+        raise PoolError(f"this backup has format {version!r:.20}, not {FORMAT_VERSION}; upgrade spinpool")
+    if name != _HEADER or not _is_whole(file):
+        raise PoolError("this file is not a whole backup of a pool; nothing was restored")
 
 
-def read(path: Path) -> Iterator[Entry]:
+def read(file: BinaryIO) -> Iterator[Entry]:
     """`check` it first."""
-    with path.open("rb") as file:
-        items = msgpack.Unpacker(file, max_buffer_size=2**31 - 1)
-        items.skip()
-        yield from takewhile(lambda item: isinstance(item, list), items)
+    file.seek(0)
+    items = msgpack.Unpacker(file, max_buffer_size=2**31 - 1)
+    items.skip()
+    yield from takewhile(lambda item: isinstance(item, list), items)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from spinpool.model.errors import PoolError, StoreFull
 from spinpool_store.backup import file
@@ -40,9 +41,9 @@ def _wipe(store: Session) -> None:
         store.step("wipe", *names)
 
 
-def _load(store: Session, path: Path) -> None:
+def _write(store: Session, backup: BinaryIO) -> None:
     try:
-        for batch in _batches(file.read(path)):
+        for batch in _batches(file.read(backup)):
             store.step("renew")
             store.scripts.send_all(batch)
         store.require_no_restart()
@@ -56,17 +57,22 @@ def _load(store: Session, path: Path) -> None:
         raise
 
 
-def restore(url: str, path: Path) -> int:
+def load(url: str, backup: BinaryIO) -> int:
     """Into a store with no users or jobs, whole or not at all. Returns the number of jobs."""
     check_store(url)
-    file.check(path)
+    file.check(backup)
     with session(url) as store, store.locked():
         if (state := store.step("begin restore")) == b"in-use":
             raise PoolError("this pool has users or jobs already; restore into a new, empty one")
         if state == b"unfinished":
             _wipe(store)
-        _load(store, path)
+        _write(store, backup)
         jobs = store.step("end restore")
     with closing(Disk(url)) as disk:
         disk.sync()
     return jobs
+
+
+def restore(url: str, path: Path) -> int:
+    with path.open("rb") as backup:
+        return load(url, backup)
