@@ -2,4 +2,4 @@
 
 from benchmarks.common import run_parts
 
-run_parts("benchmarks.sharing", ["crashes", "turns", "extremes", "crowds", "backups", "load"])
+run_parts("benchmarks.sharing", ["crashes", "turns", "extremes", "crowds", "backups", "search", "load"])

@@ -86,7 +86,7 @@ class AdmissionLimits(NamedTuple):
         return PoolError.from_details(ProblemDetails.model_validate_json(reason))
 
 
-def _not_found(job_id: str) -> JobNotFound:
+def not_found(job_id: str) -> JobNotFound:
     return JobNotFound(f"you have no job {job_id!r:.80}; it was never submitted, or is long expired")
 
 
@@ -172,16 +172,10 @@ class JobStore:
     async def discard(self, job_id: str, user: str) -> Record:
         return await self._about("discard", job_id, user)
 
-    async def page(self, user: str, before: str, limit: int) -> list[Record]:
-        page = await self._scripts.run("list", user, before, limit)
-        if page == b"unknown":
-            raise _not_found(before)
-        return [Record.from_reply(reply) for reply in page]
-
     async def _about(self, script: str, job_id: str, *args: Any) -> Record:
         if reply := await self._scripts.run(script, job_id, *args):
             return Record.from_reply(reply)
-        raise _not_found(job_id)
+        raise not_found(job_id)
 
     def _make_rq_hash(self, worker_class: str, user: str, sampler: str) -> list[Any]:
         """RQ's hash for a job. It is the same for every job of one queue and sampler."""

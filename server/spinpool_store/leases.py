@@ -20,6 +20,7 @@ from spinpool_store.journal import JobJournal
 from spinpool_store.overview import as_workers
 from spinpool_store.pieces import Buffer, Value, is_sync_due, piece_of
 from spinpool_store.saves import USER_BYTES, JobSaves
+from spinpool_store.records import flag
 from spinpool_store.scripts import Command, Scripts, pairs
 
 _HOST = socket.gethostname()
@@ -49,6 +50,8 @@ class Lease:
     steps: Generator[Any, None, Value] | None = None  # that, with the moves of its payload and result
     progress: Callable[[], str] = str  # as JSON; the job's function sets this too
     save_soon: Callable[[], bool] = lambda: True  # and this, which says whether the job is ready to move
+    guarantee: str = ""  # of the result, as is `converged`; lists of jobs show both
+    converged: bool | None = None
     is_lost: bool = False  # the job has ended, or has passed to another worker
     may_move: bool = True
     # Of the turns that are over:
@@ -239,7 +242,8 @@ class LeaseStore:
         cpu_seconds = f"{job.lease.billable:.6f}"
         status, body = outcome
         value = body if isinstance(body, Value) else Value(body, 0, len(body))
-        return bool(self._scripts.run("commit", self.name, job.id, status, turn_seconds, cpu_seconds, *value))
+        facts = status, turn_seconds, cpu_seconds, job.lease.guarantee, flag(job.lease.converged)
+        return bool(self._scripts.run("commit", self.name, job.id, *facts, *value))
 
     def publish_device(self, version: str, describe: Callable[[], str]) -> None:
         if self._scripts.run("device", version)[0] != version.encode():

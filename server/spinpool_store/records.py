@@ -14,6 +14,11 @@ def _moment(stamp: bytes) -> datetime | None:
     return datetime.fromtimestamp(float(stamp), UTC) if stamp else None
 
 
+def flag(value: bool | None) -> str:
+    """As a record holds it."""
+    return "" if value is None else str(int(value))
+
+
 class Submission(NamedTuple):
     """A checked request, with what admission needs to know of it."""
 
@@ -45,7 +50,7 @@ class Record:
     def from_reply(cls, reply: list[Any]) -> Self:
         """From the list that `describe` in states.lua makes."""
         job_id, status, sampler, fingerprint, attempts, submitted, ended, expires, error, result = reply[:10]
-        user, label, context, progress = reply[10:]
+        user, label, context, progress, guarantee, converged = reply[10:]
         info = JobInfo(
             id=job_id,
             status=status.decode(),
@@ -58,6 +63,8 @@ class Record:
             expires_at=_moment(expires),
             error=ProblemDetails.model_validate_json(error) if error else None,
             progress=Progress.model_validate_json(progress) if progress else None,
+            guarantee=guarantee.decode() or None,
+            converged=converged == b"1" if converged else None,
         )
         size, small = (result, b"") if isinstance(result, int) else (len(result), result)
         return cls(info, fingerprint.decode(), context, size, small)

@@ -13,6 +13,7 @@ from spinpool_store.notifications import Notifications
 from spinpool_store.overview import Overview
 from spinpool_store.round_robin import RoundRobin
 from spinpool_store.scripts import AsyncScripts
+from spinpool_store.search import JobSearch
 from spinpool_store.uploads import UploadStore
 from spinpool_store.users import UserStore
 
@@ -33,6 +34,7 @@ class Store:
         self.jobs = JobStore(
             self._redis, self._scripts, self._notifications, self._disk, limits, self.round_robin
         )
+        self.search = JobSearch(self._scripts, self.jobs)
         self.uploads = UploadStore(self._scripts, limits.user_bytes)
         self.users, self.overview = UserStore(self._scripts, self._disk), Overview(self._scripts)
 

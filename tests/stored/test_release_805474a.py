@@ -24,7 +24,8 @@ FACTS = json.loads((RELEASE / "facts.json").read_text())
 def check_the_pool(url):
     with spinpool.Client(url, FACTS["token"]) as user:
         results = {job.label: user.job(job.id).result() for job in user.jobs()}
-        account = user.usage()
+        account, found = user.usage(), user.jobs(label="ON", status="done")
+    assert [(job.label, job.guarantee) for job in found] == [("done", "exact")]
     assert (account.name, account.quota.qpu_seconds, account.quota.period) == ("rig", 2, "week")
     assert account.total.jobs == len(results) == 8
 

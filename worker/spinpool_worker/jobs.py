@@ -20,6 +20,7 @@ def _work_on(lease: Lease) -> Slices[Buffer]:
     fields, lease.payload = unpack_request(lease.payload), b""
     result = yield from work_resumably(fields | {"seed": lease.seed}, threads, lease)
     result.timing.update(queued=lease.queued_seconds, running=lease.worked)
+    lease.guarantee, lease.converged = result.guarantee, result.diagnostics.get("converged")
     return pack_result(result)
 
 

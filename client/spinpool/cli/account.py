@@ -2,7 +2,7 @@
 
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any, get_args
 from urllib.parse import urlencode, urlsplit
 
 import typer
@@ -14,7 +14,7 @@ from spinpool.sdk.admin import Admin
 from spinpool.sdk.client import Client
 from spinpool.sdk.transport import Call, is_loopback
 from spinpool.wire.announcement import Announcement, announcement_path
-from spinpool.wire.jobs import JobInfo
+from spinpool.wire.jobs import JobInfo, Status
 from spinpool.wire.status import JobSummary
 from spinpool.wire.users import ADMIN
 
@@ -56,7 +56,7 @@ def _print_jobs(jobs: list[JobInfo]) -> None:
         [
             job.id,
             job.user,
-            job.status,
+            job.status + ", NOT converged" * (job.converged is False),
             job.sampler,
             f"{job.submitted_at.astimezone():%F %T}",
             (job.label or "")[:60],
@@ -67,11 +67,23 @@ def _print_jobs(jobs: list[JobInfo]) -> None:
 
 
 def jobs(
-    limit: Annotated[int, Option(min=1, max=1000)] = 20, user: Whose = "", as_json: Json = False
+    limit: Annotated[int, Option(min=1, max=1000)] = 20,
+    label: Annotated[str | None, Option(help="Only with this in the label, in any letter case.")] = None,
+    status: Annotated[
+        list[str] | None, Option(help=f"Only these: {', '.join(get_args(Status))}. May be repeated.")
+    ] = None,
+    sampler: Annotated[str | None, Option(help="Only those that asked for this sampler.")] = None,
+    converged: Annotated[
+        bool | None, Option("--converged/--not-converged", help="Only Monte Carlo results with this verdict.")
+    ] = None,
+    before: Annotated[str, Option(metavar="JOB", help="The last job of the page before.")] = "",
+    user: Annotated[str, Option(help="For the admin: this user's, or with '*' everyone's.")] = "",
+    as_json: Json = False,
 ) -> None:
     """List your jobs, newest first."""
+    filters: dict[str, Any] = {"label": label, "status": status, "sampler": sampler, "converged": converged}
     with connect() as pool:
-        (print_json if as_json else _print_jobs)(pool.jobs(limit=limit, user=user))
+        (print_json if as_json else _print_jobs)(pool.jobs(limit=limit, before=before, user=user, **filters))
 
 
 def cancel(

@@ -9,7 +9,7 @@ from spinpool.model.problem import Vartype
 from spinpool.model.result import Result, SamplerInfo
 from spinpool.sdk import operations
 from spinpool.sdk.discovery import find_pool
-from spinpool.sdk.operations import Ticket
+from spinpool.sdk.operations import JobQuery, Ticket
 from spinpool.sdk.transport import AsyncTransport
 from spinpool.wire.jobs import JobInfo, Status
 from spinpool.wire.status import JobSummary, PoolStatus
@@ -103,8 +103,8 @@ class AsyncClient:
     def job(self, job_id: str) -> AsyncJob:
         return AsyncJob(self.transport, Ticket(job_id))
 
-    async def jobs(self, *, limit: int = 100, before: str = "", user: str = "") -> list[JobInfo]:
-        return await self.transport.run(operations.jobs(limit, before, user))
+    async def jobs(self, **query: Unpack[JobQuery]) -> list[JobInfo]:
+        return await self.transport.run(operations.jobs(query))
 
     async def cancel_all(self, *, label: str | None = None, user: str = "") -> int:
         return await self.transport.run(operations.cancel_all(label, user))

@@ -12,7 +12,7 @@ from spinpool.model.result import Result, SamplerInfo
 from spinpool.model.sampling import Sampling
 from spinpool.sdk import operations
 from spinpool.sdk.discovery import find_pool
-from spinpool.sdk.operations import Ticket
+from spinpool.sdk.operations import JobQuery, Ticket
 from spinpool.sdk.transport import Transport
 from spinpool.wire.jobs import JobInfo, Status
 from spinpool.wire.status import JobSummary, PoolStatus
@@ -91,9 +91,19 @@ class Client(Sampling):
     def job(self, job_id: str) -> Job:
         return Job(self.transport, Ticket(job_id))
 
-    def jobs(self, *, limit: int = 100, before: str = "", user: str = "") -> list[JobInfo]:
-        """Your jobs, newest first. `before` is the last id of the page before; `user` is for the admin."""
-        return self.transport.run(operations.jobs(limit, before, user))
+    def jobs(self, **query: Unpack[JobQuery]) -> list[JobInfo]:
+        """Your jobs, newest first, without their results. A job must meet every filter that is given.
+
+        Args:
+            limit: The most to return, from 1 to 1,000. The default is 100.
+            before: The id of the last job of the page before.
+            user: For the admin: whose jobs, or `"*"` for everyone's.
+            label: A part of the label, in any letter case.
+            status: One status, such as `"failed"`, or a list of them.
+            sampler: The sampler that was asked for.
+            converged: True or False, for only the Monte Carlo results with that verdict.
+        """
+        return self.transport.run(operations.jobs(query))
 
     def cancel_all(self, *, label: str | None = None, user: str = "") -> int:
         """Cancel your queued and running jobs, and return how many there were.

@@ -4,9 +4,9 @@ import asyncio
 import math
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypedDict
 from urllib.parse import quote, urlencode
 
 from spinpool.model.arguments import seconds_allowed
@@ -14,6 +14,7 @@ from spinpool.model.errors import PoolBusy, PoolError, ResultExpired, WaitTimeou
 from spinpool.model.limits import BRIEF_WAIT_SECONDS
 from spinpool.model.progress import Progress, ProgressBar
 from spinpool.model.result import Result, SamplerInfo
+from spinpool.model.strict import unknown_name
 from spinpool.sdk.transport import Call, Operation
 from spinpool.wire.encoding import encode_request
 from spinpool.wire.jobs import OPEN_STATUSES, Cancellation, JobInfo, JobReply, Status
@@ -133,8 +134,21 @@ def _sample_once(
         raise
 
 
-def jobs(limit: int, before: str, user: str) -> Operation[list[JobInfo]]:
-    page = yield Call("GET", f"/v1/jobs?{urlencode({'limit': limit, 'before': before, 'user': user})}")
+class JobQuery(TypedDict, total=False):
+    limit: int
+    before: str
+    user: str
+    label: str | None
+    status: Status | Sequence[Status] | None
+    sampler: str | None
+    converged: bool | None
+
+
+def jobs(query: JobQuery) -> Operation[list[JobInfo]]:
+    for name in query.keys() - JobQuery.__optional_keys__:
+        raise TypeError(unknown_name("filter", name, JobQuery.__optional_keys__))
+    given = {name: value for name, value in query.items() if value is not None}
+    page = yield Call("GET", f"/v1/jobs?{urlencode(given, doseq=True)}")
     return [JobInfo.model_validate(job) for job in page]
 
 

@@ -7,11 +7,12 @@ from pydantic import BaseModel, Field, model_validator
 
 from spinpool.model.errors import InvalidRequest, ProblemDetails
 from spinpool.model.progress import Progress
-from spinpool.model.result import Result
 from spinpool.model.strict import StrictModel
+from spinpool.model.result import Guarantee, Result
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 OPEN_STATUSES = ("queued", "running")
+EVERYONE = "*"  # in place of a user's name, which it can never be
 
 
 class JobInfo(BaseModel):
@@ -26,6 +27,8 @@ class JobInfo(BaseModel):
     attempts: int = Field(description="How many times a worker has started the job.")
     error: ProblemDetails | None = None
     progress: Progress | None = Field(default=None, description="While it runs.")
+    guarantee: Guarantee | None = Field(default=None, description="Of its result, once it is done.")
+    converged: bool | None = Field(default=None, description="Of a Monte Carlo result, if that is known.")
 
 
 class Cancellation(StrictModel):

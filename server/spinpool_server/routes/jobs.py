@@ -2,7 +2,8 @@
 
 import math
 from contextlib import suppress
-from typing import Annotated, Any
+from datetime import datetime
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
@@ -10,6 +11,7 @@ from spinpool.model.errors import InvalidRequest, PoolError, PoolUnavailable
 from spinpool.model.limits import BRIEF_WAIT_SECONDS, MAX_WAIT_SECONDS
 from spinpool.model.result import Result
 from spinpool.wire.jobs import Cancellation, Cancelled, JobInfo, JobReply
+from spinpool.wire.jobs import Status
 from spinpool.wire.packing import MSGPACK, unpack
 from spinpool.wire.status import JobSummary
 from spinpool.wire.summary import summarise
@@ -22,6 +24,7 @@ from spinpool_server.service import User, caller, service_of
 from spinpool_server.sharing.waits import until_caller_leaves
 from spinpool_store.pieces import Buffer
 from spinpool_store.records import Record
+from spinpool_store.search import JobFilter
 
 router = APIRouter(tags=["jobs"])
 
@@ -102,18 +105,35 @@ async def summarise_job(request: Request, user: User, id: str) -> JobSummary:
     return JobSummary(**dict(record.info), result=summary)
 
 
+def _id_or_time(text: str) -> str | datetime:
+    """A time still marks the place when the job has expired."""
+    with suppress(ValueError):
+        if ":" in text and (time := datetime.fromisoformat(text)).tzinfo:
+            return time
+    return text
+
+
 @router.get("/v1/jobs", responses=openapi.errors(403, 404, 422))
 async def list_jobs(
     request: Request,
     me: User,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-    before: Annotated[str, Query(description="The id of the last job of the page before.")] = "",
-    user: Annotated[str, Query(description="For the admin: whose jobs.")] = "",
+    before: Annotated[
+        str, Query(description="The `id` of the last job of the page before, or its `submitted_at`.")
+    ] = "",
+    user: Annotated[str, Query(description="For the admin: whose jobs, or `*` for everyone's.")] = "",
+    label: Annotated[str, Query(description="A part of the label, in any letter case.")] = "",
+    status: Annotated[list[Literal[Status, ""]], Query(description="May be repeated.")] = [],  # noqa: B006
+    sampler: Annotated[str, Query(description="The one that was asked for.")] = "",
+    converged: Annotated[bool | None, Query(description="The verdict on Monte Carlo results.")] = None,
+    id: Annotated[str, Query(description="The start of the id.")] = "",
 ) -> list[JobInfo]:
-    """Your jobs, newest first, without their results."""
+    """Your jobs, newest first, without their results. A job must meet every filter that is given."""
     if user not in ("", me):
         require_admin(me)
-    return [record.info for record in await service_of(request).store.jobs.page(user or me, before, limit)]
+    wanted = JobFilter(label, [each for each in status if each], sampler, converged, id)
+    page = await service_of(request).store.search.page(user or me, _id_or_time(before), limit, wanted)
+    return [record.info for record in page]
 
 
 @router.delete("/v1/jobs/{id}", responses=openapi.errors(404, 422))

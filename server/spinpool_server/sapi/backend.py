@@ -149,7 +149,7 @@ class PoolBackend:
         found: list[Status] = []
         before = ""
         with suppress(JobNotFound):  # the last page's end has expired meanwhile, as has all that is older
-            while len(found) < most and (page := await self._jobs.page(user, before, _PAGE)):
+            while len(found) < most and (page := await self._service.store.search.page(user, before, _PAGE)):
                 found += filter(is_wanted, (_status(record) for record in page if record.context))
                 before = page[-1].info.id
         return found[:most]

@@ -1,6 +1,6 @@
 -- A job may run twice. The first outcome is the one that is stored and billed.
-local worker, id, status, turn_seconds, cpu_seconds = unpack(ARGV, 1, 5)
-local job, outcome = load_job(id), value_of(unpack(ARGV, 6))
+local worker, id, status, turn_seconds, cpu_seconds, guarantee, converged = unpack(ARGV, 1, 7)
+local job, outcome = load_job(id), value_of(unpack(ARGV, 8))
 if not job or job.billed then return 0 end
 -- A result is good whoever found it. Otherwise a worker that has lost a job bills only if it ended under it.
 local may_fail = status == 'failed' and is_run_by(job, worker)
@@ -11,6 +11,7 @@ if is_open(job) and not is_complete(outcome) then -- Redis has lost the last pie
   if is_run_by(job, worker) then requeue(job) end
   return 0
 end
+if is_open(job) and status == 'done' then update(job, {guarantee = guarantee, converged = converged}) end
 if is_open(job) then end_job(job, status, status == 'done' and outcome or outcome.body) end
 update(job, {billed = 1})
 bill(job.user, 'jobs', 1)

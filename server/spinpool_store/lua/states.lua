@@ -24,13 +24,24 @@ local function update(job, changes)
   redis.call('HSET', key('job', job.id), unpack(flat))
 end
 
+-- Records from 0.1.0 lack `guarantee` and `converged`. Both are near the end of the result, in MessagePack.
+local function verdict_in_result(id)
+  local tail = redis.pcall('GETRANGE', key('result', id), -2000, -1)
+  if type(tail) ~= 'string' then return '', '' end
+  local _, name_end = tail:find('\169converged', 1, true)
+  local converged = name_end and ({[0xc2] = '0', [0xc3] = '1'})[tail:byte(name_end + 1)]
+  return tail:match('\169guarantee.(%l+)') or '', converged or ''
+end
+
 local function describe(job, with_result)
+  if job.status == 'done' and not job.guarantee then job.guarantee, job.converged = verdict_in_result(job.id) end
   local kept = with_result and job.status == 'done' and tonumber(job.expires) > now
   return {
     job.id, job.status, job.sampler, job.fingerprint, job.attempts, job.submitted, job.ended or '',
     job.expires or '', job.error or '', kept and value_or_size(key('result', job.id)) or '',
     job.user, job.label or '', job.context or '',
     job.status == 'running' and redis.call('GET', key('progress', job.id)) or '',
+    job.guarantee or '', job.converged or '',
   }
 end
 

@@ -1,0 +1,149 @@
+"""Lists and searches jobs, newest first.
+
+It reads the records themselves, so there is no index to keep right, to migrate or to back up. Each user's
+list is read in short stretches, between other users' calls, until no unread job can belong on the page.
+"""
+
+import asyncio
+import heapq
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from functools import cache
+from itertools import compress
+from typing import Any, NamedTuple
+
+import msgpack
+
+from spinpool.wire.jobs import EVERYONE, JobInfo, Status
+from spinpool.wire.users import ADMIN
+from spinpool_store.jobs import JobStore, not_found
+from spinpool_store.records import Record, flag
+from spinpool_store.scripts import AsyncScripts
+
+_SCANNED_AT_ONCE, _READ_AT_ONCE = 1000, 100  # each takes Redis a millisecond or two
+_FIRST_COUNT, _GROWTH = 8, 4
+_END_OF_TIME = 1e12
+
+Place = tuple[float, bytes]  # when a job was submitted, and its id: the order of a list
+Test = Callable[[bytes], bool]
+
+
+def _folded(text: str) -> str:
+    """macOS writes an accent in a file's name as a character of its own."""
+    return unicodedata.normalize("NFC", text.casefold())
+
+
+class JobFilter(NamedTuple):
+    """A job must meet all that are given."""
+
+    label: str = ""  # a part of it, in any letter case
+    statuses: Sequence[Status] = ()
+    sampler: str = ""
+    converged: bool | None = None
+    id_start: str = ""
+
+    def tests(self) -> dict[str, Test]:
+        """For each field of a record that matters. scan.lua wants `converged` last."""
+        part, tests = _folded(self.label), dict[str, Test]()
+        if part:
+            tests["label"] = lambda label: part in _folded((label or b"").decode())
+        if self.statuses:
+            tests["status"] = {status.encode() for status in self.statuses}.__contains__
+        if self.sampler:
+            tests["sampler"] = {self.sampler.encode()}.__contains__
+        if self.converged is not None:
+            tests["converged"] = {flag(self.converged).encode()}.__contains__
+        return tests
+
+    def matches(self, rows: list[bytes]) -> list[bytes]:
+        """The ids that pass. `rows` is flat: an id, then its value for each of the tests."""
+        tests, start = self.tests().values(), self.id_start.lower().encode()
+        ids, *columns = (rows[first :: len(tests) + 1] for first in range(len(tests) + 1))
+        passes = [map(cache(test), column) for test, column in zip(tests, columns, strict=True)]
+        passed = compress(ids, map(all, zip(*passes, strict=True))) if passes else ids
+        return [job_id for job_id in passed if job_id.startswith(start)]
+
+    def still_holds(self, job: JobInfo) -> bool:
+        return not self.statuses or job.status in self.statuses
+
+
+class _Cursor(NamedTuple):
+    """How far a user's list has been read, and how many jobs to read next."""
+
+    time: float
+    id: bytes
+    user: str
+    size: int
+
+
+def _next_batch(cursors: list[_Cursor]) -> Iterator[_Cursor]:
+    """Takes from the end of `cursors` as many as one script should serve."""
+    room = _SCANNED_AT_ONCE
+    while cursors and cursors[-1].size <= room:
+        room -= cursors[-1].size
+        yield cursors.pop()
+
+
+class JobSearch:
+    def __init__(self, scripts: AsyncScripts, jobs: JobStore) -> None:
+        self._scripts, self._jobs = scripts, jobs
+        self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
+
+    async def page(
+        self, user: str, before: str | datetime, limit: int, wanted: JobFilter | None = None
+    ) -> list[Record]:
+        """Up to `limit` jobs of a user or of `EVERYONE`. `before` is a job's id, a time, or empty."""
+        wanted, page = wanted or JobFilter(), list[Record]()
+        start = await self._start(user, before)
+        while True:
+            places = await self._find(user, start, missing := limit - len(page), wanted)
+            for first in range(0, len(places), _READ_AT_ONCE):
+                ids = [job_id.decode() for _, job_id in places[first : first + _READ_AT_ONCE]]
+                async with self._turns[user]:
+                    records = await self._jobs.read_many(ids, ADMIN)
+                page += (record for record in records if record and wanted.still_holds(record.info))
+            if len(places) < missing or len(page) == limit:
+                return page
+            start = places[-1]  # some moved on meanwhile, and a short page would pass for the last
+
+    async def _start(self, user: str, before: str | datetime) -> Place:
+        if isinstance(before, datetime):
+            return before.timestamp(), b""
+        if not before:
+            return _END_OF_TIME, b""
+        (record,) = await self._jobs.read_many([before], ADMIN)
+        if not record or user not in (EVERYONE, record.info.user):
+            raise not_found(before)
+        return record.info.submitted_at.timestamp(), before.encode()
+
+    async def _run(self, user: str, script: str, *args: bytes) -> Any:
+        """However many searches a user starts, one script of theirs at a time waits for Redis."""
+        async with self._turns[user]:
+            return await self._scripts.run(script, *args)
+
+    async def _find(self, user: str, start: Place, limit: int, wanted: JobFilter) -> list[Place]:
+        names = [ADMIN, *map(bytes.decode, await self._run(user, "names"))] if user == EVERYONE else [user]
+        size = min(max(limit // len(names), _FIRST_COUNT), _SCANNED_AT_ONCE)
+        cursors, found = [_Cursor(*start, name, size) for name in names], list[Place]()
+        fields = msgpack.packb(list(wanted.tests()))
+        while batch := list(_next_batch(cursors)):
+            stretches = msgpack.unpackb(
+                await self._run(user, "scan", fields, msgpack.packb(batch, use_bin_type=False)), raw=True
+            )
+            ids = []
+            for cursor, (rows, last_time) in zip(batch, stretches, strict=True):
+                ids += wanted.matches(rows)
+                if last_time:
+                    last_id, size = (
+                        rows[-len(rows) // cursor.size],
+                        min(cursor.size * _GROWTH, _SCANNED_AT_ONCE),
+                    )
+                    cursors.append(_Cursor(last_time, last_id, cursor.user, size))
+            if ids:
+                times = await self._run(user, "submitted", *ids)
+                places = {(float(time), job_id) for time, job_id in zip(times, ids, strict=True) if time}
+                found = heapq.nlargest(limit, {place for place in places if place < start}.union(found))
+            cursors = sorted(cursor for cursor in cursors if len(found) < limit or cursor[:2] > found[-1])
+        return found
