@@ -19,8 +19,8 @@ from spinpool_store.durability import Disk
 from spinpool_store.journal import JobJournal
 from spinpool_store.overview import as_workers
 from spinpool_store.pieces import Buffer, Value, is_sync_due, piece_of
-from spinpool_store.saves import USER_BYTES, JobSaves
 from spinpool_store.records import flag
+from spinpool_store.saves import USER_BYTES, JobSaves
 from spinpool_store.scripts import Command, Scripts, pairs
 
 _HOST = socket.gethostname()

@@ -4,13 +4,10 @@ It reads the records themselves, so there is no index to keep right, to migrate 
 list is read in short stretches, between other users' calls, until no unread job can belong on the page.
 """
 
-import asyncio
 import heapq
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from functools import cache
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -20,14 +17,15 @@ from spinpool.wire.jobs import EVERYONE, JobInfo, Status
 from spinpool.wire.users import ADMIN
 from spinpool_store.jobs import JobStore, not_found
 from spinpool_store.records import Record, flag
+from spinpool_store.round_robin import RoundRobin
 from spinpool_store.scripts import AsyncScripts
 
-_SCANNED_AT_ONCE, _READ_AT_ONCE = 1000, 100  # each takes Redis a millisecond or two
+_SCANNED_AT_ONCE, _READ_AT_ONCE = 4000, 100  # each takes Redis a few milliseconds
+_SCRIPTS_AT_ONCE = 2
 _FIRST_COUNT, _GROWTH = 8, 4
 _END_OF_TIME = 1e12
 
 Place = tuple[float, bytes]  # when a job was submitted, and its id: the order of a list
-Test = Callable[[bytes], bool]
 
 
 def _folded(text: str) -> str:
@@ -44,26 +42,27 @@ class JobFilter(NamedTuple):
     converged: bool | None = None
     id_start: str = ""
 
-    def tests(self) -> dict[str, Test]:
-        """For each field of a record that matters. scan.lua wants `converged` last."""
-        part, tests = _folded(self.label), dict[str, Test]()
-        if part:
-            tests["label"] = lambda label: part in _folded((label or b"").decode())
-        if self.statuses:
-            tests["status"] = {status.encode() for status in self.statuses}.__contains__
-        if self.sampler:
-            tests["sampler"] = {self.sampler.encode()}.__contains__
-        if self.converged is not None:
-            tests["converged"] = {flag(self.converged).encode()}.__contains__
-        return tests
+    def choices(self) -> dict[str, set[bytes]]:
+        """The values that pass, for the fields that are matched whole. scan.lua wants `converged` last."""
+        choices = {"status": self.statuses, "sampler": [self.sampler], "converged": [flag(self.converged)]}
+        return {field: set(map(str.encode, values)) for field, values in choices.items() if any(values)}
+
+    def fields(self) -> list[str]:
+        return ["label"] * bool(self.label) + list(self.choices())
 
     def matches(self, rows: list[bytes]) -> list[bytes]:
-        """The ids that pass. `rows` is flat: an id, then its value for each of the tests."""
-        tests, start = self.tests().values(), self.id_start.lower().encode()
-        ids, *columns = (rows[first :: len(tests) + 1] for first in range(len(tests) + 1))
-        passes = [map(cache(test), column) for test, column in zip(tests, columns, strict=True)]
-        passed = compress(ids, map(all, zip(*passes, strict=True))) if passes else ids
-        return [job_id for job_id in passed if job_id.startswith(start)]
+        """The ids that pass. `rows` is flat: an id, then its value for each of the `fields`."""
+        fields, start = self.fields(), self.id_start.lower().encode()
+        places: Sequence[int] = range(0, len(rows), len(fields) + 1)
+        for field, choices in self.choices().items():
+            column = fields.index(field) + 1
+            places = [place for place in places if rows[place + column] in choices]
+        if part := _folded(self.label):
+            labels = [rows[place + 1] or b"" for place in places]
+            if part not in _folded(b"\n".join(labels).decode()):  # as in most stretches of a long search
+                return []
+            places = list(compress(places, (part in _folded(label.decode()) for label in labels)))
+        return [rows[place] for place in places if rows[place].startswith(start)]
 
     def still_holds(self, job: JobInfo) -> bool:
         return not self.statuses or job.status in self.statuses
@@ -89,7 +88,7 @@ def _next_batch(cursors: list[_Cursor]) -> Iterator[_Cursor]:
 class JobSearch:
     def __init__(self, scripts: AsyncScripts, jobs: JobStore) -> None:
         self._scripts, self._jobs = scripts, jobs
-        self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
+        self._turns = RoundRobin(_SCRIPTS_AT_ONCE)
 
     async def page(
         self, user: str, before: str | datetime, limit: int, wanted: JobFilter | None = None
@@ -101,7 +100,7 @@ class JobSearch:
             places = await self._find(user, start, missing := limit - len(page), wanted)
             for first in range(0, len(places), _READ_AT_ONCE):
                 ids = [job_id.decode() for _, job_id in places[first : first + _READ_AT_ONCE]]
-                async with self._turns[user]:
+                async with self._turns.held(user):
                     records = await self._jobs.read_many(ids, ADMIN)
                 page += (record for record in records if record and wanted.still_holds(record.info))
             if len(places) < missing or len(page) == limit:
@@ -119,15 +118,15 @@ class JobSearch:
         return record.info.submitted_at.timestamp(), before.encode()
 
     async def _run(self, user: str, script: str, *args: bytes) -> Any:
-        """However many searches a user starts, one script of theirs at a time waits for Redis."""
-        async with self._turns[user]:
+        """However many searches there are, few of their scripts are ahead of anyone's call."""
+        async with self._turns.held(user):
             return await self._scripts.run(script, *args)
 
     async def _find(self, user: str, start: Place, limit: int, wanted: JobFilter) -> list[Place]:
         names = [ADMIN, *map(bytes.decode, await self._run(user, "names"))] if user == EVERYONE else [user]
         size = min(max(limit // len(names), _FIRST_COUNT), _SCANNED_AT_ONCE)
         cursors, found = [_Cursor(*start, name, size) for name in names], list[Place]()
-        fields = msgpack.packb(list(wanted.tests()))
+        fields = msgpack.packb(wanted.fields())
         while batch := list(_next_batch(cursors)):
             stretches = msgpack.unpackb(
                 await self._run(user, "scan", fields, msgpack.packb(batch, use_bin_type=False)), raw=True

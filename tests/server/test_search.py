@@ -22,9 +22,9 @@ def stored(parts):
             *rng.choices(users, [60, 1, 10, 10]),
             *rng.choices(LABELS),
             *rng.choices(["done", "failed", "cancelled"], [50, 1, 5]),
-            1.7e9 + rng.randrange(1500) / 8,
+            1.7e9 + rng.randrange(4500) / 8,
         )
-        for _ in range(3000)
+        for _ in range(9000)
     }
     store_records(parts.redis, jobs)
     return users, sorted(jobs, key=lambda job: (job.submitted, job.id), reverse=True)
@@ -38,16 +38,17 @@ def all_pages(pool, **query):
     return ids
 
 
+@pytest.mark.slow
 def test_pages_hold_each_match_once_and_in_order(parts, stored):
     users, jobs = stored
     searches = [
         ({"limit": 1000}, lambda job: True),
-        ({"limit": 300, "label": "grösse"}, lambda job: job.label in LABELS[1:3]),
-        ({"limit": 200, "label": "CAFÉ"}, lambda job: job.label == LABELS[3]),
-        ({"limit": 200, "label": "% [A-Z]*"}, lambda job: job.label == LABELS[4]),
-        ({"limit": 7, "status": "failed"}, lambda job: job.status == "failed"),
+        ({"limit": 900, "label": "grösse"}, lambda job: job.label in LABELS[1:3]),
+        ({"limit": 500, "label": "CAFÉ"}, lambda job: job.label == LABELS[3]),
+        ({"limit": 500, "label": "% [A-Z]*"}, lambda job: job.label == LABELS[4]),
+        ({"limit": 37, "status": "failed"}, lambda job: job.status == "failed"),
         (
-            {"limit": 11, "label": "ΦΟΣ", "status": ["failed", "cancelled"]},
+            {"limit": 41, "label": "ΦΟΣ", "status": ["failed", "cancelled"]},
             lambda job: job.label == LABELS[5] and job.status != "done",
         ),
     ]

@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field, model_validator
 
 from spinpool.model.errors import InvalidRequest, ProblemDetails
 from spinpool.model.progress import Progress
-from spinpool.model.strict import StrictModel
 from spinpool.model.result import Guarantee, Result
+from spinpool.model.strict import StrictModel
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 OPEN_STATUSES = ("queued", "running")

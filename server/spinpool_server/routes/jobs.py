@@ -10,8 +10,7 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from spinpool.model.errors import InvalidRequest, PoolError, PoolUnavailable
 from spinpool.model.limits import BRIEF_WAIT_SECONDS, MAX_WAIT_SECONDS
 from spinpool.model.result import Result
-from spinpool.wire.jobs import Cancellation, Cancelled, JobInfo, JobReply
-from spinpool.wire.jobs import Status
+from spinpool.wire.jobs import Cancellation, Cancelled, JobInfo, JobReply, Status
 from spinpool.wire.packing import MSGPACK, unpack
 from spinpool.wire.status import JobSummary
 from spinpool.wire.summary import summarise
