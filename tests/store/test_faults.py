@@ -166,7 +166,7 @@ def test_a_long_outage_of_redis_does_not_restart_a_running_job(parts):
 @pytest.mark.slow
 def test_a_short_crash_run_loses_nothing():
     report = crash_run(jobs=600, kills=6, seed=0)
-    assert (report.lost, report.wrong, report.billed) == (0, 0, report.jobs)
+    assert (report.lost, report.wrong, report.miscounted_bytes, report.billed) == (0, 0, 0, report.jobs)
     assert report.jobs >= 600 and set(report.kills) == {"worker", "server", "store"}
 
 
