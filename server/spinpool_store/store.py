@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 from spinpool.model.errors import PoolUnavailable
 from spinpool_store.connection import connect_async
@@ -30,13 +30,22 @@ class Store:
             Notifications(self._redis),
         )
         self._reap_seconds = min(lease_seconds / 6, 1)
-        self.round_robin = RoundRobin()
+        self.round_robin, self._being_read = RoundRobin(), list[str]()
         self.jobs = JobStore(
             self._redis, self._scripts, self._notifications, self._disk, limits, self.round_robin
         )
         self.search = JobSearch(self._scripts, self.jobs)
         self.uploads = UploadStore(self._scripts, limits.user_bytes)
         self.users, self.overview = UserStore(self._scripts, self._disk), Overview(self._scripts)
+
+    @contextmanager
+    def keeping(self, job_id: str) -> Iterator[None]:
+        """Meanwhile this job's result is not swept away, even if it expires."""
+        self._being_read.append(job_id)
+        try:
+            yield
+        finally:
+            self._being_read.remove(job_id)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -60,7 +69,7 @@ class Store:
                 await self._scripts.run("reap")
                 if await self._scripts.run("backup", "tidy", ""):  # after a backup that was killed
                     continue
-                if await self._scripts.run("sweep", _SWEEP_BATCH) == _SWEEP_BATCH:
+                if await self._scripts.run("sweep", _SWEEP_BATCH, *set(self._being_read)) == _SWEEP_BATCH:
                     continue
             except PoolUnavailable as error:
                 log.debug("results are not expiring: %s", error)

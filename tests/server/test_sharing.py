@@ -3,6 +3,8 @@
 import asyncio
 import socket
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from http.client import HTTPResponse, IncompleteRead
 
@@ -78,6 +80,28 @@ def test_stalled_downloads_take_little_memory_and_only_their_own_users_places(pa
         assert job.result().samples.shape == (100_000, 1000)
 
 
+def test_the_sdk_and_ocean_ride_out_a_limit_on_downloads(parts):
+    restart_server(parts, "from spinpool_server.results import downloads; downloads._LINE_SECONDS = 0.1")
+    parts.start_worker()
+    job = finished(parts.client)
+
+    def is_refused(route):
+        return f'code="429",route="{route}"' in parts.rest.get("/metrics").text
+
+    with ocean(parts.client, solver=CHIMERA) as sampler, ThreadPoolExecutor(1) as thread:
+        terms = {"h": {sampler.nodelist[0]: 1}, "J": {}, "num_reads": 5000, "answer_mode": "raw"}
+        sampler.sample_ising(**terms).resolve()
+        with asking(parts, parts.client, f"/v1/jobs/{job.id}", USER_DOWNLOADS, MSGPACK) as stalled:
+            assert set(map(status_of, stalled)) == {200}
+            answer = thread.submit(lambda: sampler.sample_ising(**terms).record)
+            wait_until(lambda: is_refused("read_problem"))
+            threading.Thread(
+                target=lambda: wait_until(lambda: is_refused("read_job")) and stalled[0].read()
+            ).start()
+            assert job.result().samples.shape == (100_000, 1000)
+        assert len(answer.result()) == 5000
+
+
 def test_a_reader_who_takes_nothing_is_dropped(parts):
     restart_server(
         parts, "from spinpool_server.sharing import connections; connections.STALLED_SECONDS = 0.5"
@@ -94,21 +118,21 @@ def test_a_reader_who_takes_nothing_is_dropped(parts):
 
 def test_a_download_outlasts_its_results_time_but_not_a_discard(parts):
     parts.start_worker()
-    kept, dropped = finished(parts.client, keep_seconds=30), finished(parts.client)
-    other = parts.client.submit(**CHAIN, keep_seconds=30)
+    kept, dropped = finished(parts.client), finished(parts.client)
+    other = parts.client.submit(**CHAIN)
     other.result()
     with (
         asking(parts, parts.client, f"/v1/jobs/{kept.id}", accept=MSGPACK) as (whole,),
         asking(parts, parts.client, f"/v1/jobs/{dropped.id}") as (cut,),
     ):
         assert (status_of(whole), status_of(cut)) == (200, 200)
-        for job in (kept, other):  # as if their 30 seconds had passed
-            parts.redis.zincrby("spinpool:expiries", -30, job.id)
+        parts.redis.zadd("spinpool:expiries", {kept.id: 0, other.id: 0})  # as if their time had passed
         wait_until(lambda: not parts.redis.exists(f"spinpool:result:{other.id}"))
         dropped.discard()
         assert unpack(whole.read())["result"]["samples"].shape == (100_000, 1000)
         with pytest.raises((IncompleteRead, ConnectionError)):
             cut.read()
+    wait_until(lambda: not parts.redis.exists(f"spinpool:result:{kept.id}"), 30)
 
 
 def test_a_large_result_that_is_one_string_downloads(parts):

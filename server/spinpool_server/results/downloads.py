@@ -34,22 +34,23 @@ async def _in_chunks(parts: AsyncIterator[Buffer]) -> AsyncIterator[bytes]:
 
 class Downloads:
     def __init__(self, store: Store, offloader: Offloader) -> None:
-        self._jobs, self._offloader, self.turn = store.jobs, offloader, store.round_robin.turn
+        self._store, self._offloader, self.turn = store, offloader, store.round_robin.turn
         self._places = defaultdict[str, asyncio.Semaphore](partial(asyncio.Semaphore, USER_DOWNLOADS))
         self._whole_results = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     @asynccontextmanager
-    async def place(self, user: str, may_refuse: bool) -> AsyncIterator[None]:
-        try:
-            async with asyncio.timeout(_LINE_SECONDS if may_refuse else None):
-                await self._places[user].acquire()
-        except TimeoutError:
-            cause = f"you have {USER_DOWNLOADS} downloads under way, which is the limit"
-            raise PoolBusy(f"{cause}; fetch fewer results at once") from None
-        try:
-            yield
-        finally:
-            self._places[user].release()
+    async def place(self, user: str, job_id: str, may_refuse: bool) -> AsyncIterator[None]:
+        with self._store.keeping(job_id):
+            try:
+                async with asyncio.timeout(_LINE_SECONDS if may_refuse else None):
+                    await self._places[user].acquire()
+            except TimeoutError:
+                cause = f"you have {USER_DOWNLOADS} downloads under way, which is the limit"
+                raise PoolBusy(f"{cause}; fetch fewer results at once") from None
+            try:
+                yield
+            finally:
+                self._places[user].release()
 
     async def on_whole(
         self, user: str, record: Record, function: Callable[..., object], *args: object
@@ -57,7 +58,7 @@ class Downloads:
         """`function(packed result, *args)`, for work that needs all of it. A user has one such at a time."""
         async with self._whole_results[user]:
             await self.turn(user)
-            result = await self._jobs.open_result(record, user).read(0, record.result_bytes)
+            result = await self._store.jobs.open_result(record, user).read(0, record.result_bytes)
             return await self._offloader.on_result(user, function, result, *args, size=len(result))
 
 
@@ -68,18 +69,20 @@ class Download(Response):
         self,
         downloads: Downloads,
         user: str,
+        job_id: str,
         parts: AsyncIterator[Buffer],
         headers: Mapping[str, str],
         media_type: str,
     ) -> None:
         self._downloads, self._user, self._chunks = downloads, user, _in_chunks(parts)
+        self._job_id = job_id
         self.status_code, self.media_type, self.background = 200, media_type, None
         self.init_headers(headers)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         connection, turn = connection_of(scope), partial(self._downloads.turn, self._user)
         # The reply to a submission is never refused, since its job has run.
-        async with self._downloads.place(self._user, may_refuse=scope["method"] == "GET"):
+        async with self._downloads.place(self._user, self._job_id, may_refuse=scope["method"] == "GET"):
             await turn()
             chunk: bytes | None = await anext(self._chunks)  # an error in this one still gets its own reply
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})

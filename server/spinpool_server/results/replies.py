@@ -57,8 +57,10 @@ def job_reply(request: Request, user: str, record: Record, open_status: int = 20
         if result.size == len(small):
             return Response(head + (small or pack(None)), status, headers, MSGPACK)
         length = {"Content-Length": str(len(head) + result.size)}
-        return Download(service.downloads, user, _compact_parts(head, result), length, MSGPACK)
+        return Download(
+            service.downloads, user, record.info.id, _compact_parts(head, result), length, MSGPACK
+        )
     job = record.info.model_dump(mode="json")
     if result.size <= QUICK_JSON_BYTES:
         return Response(as_json(job | {"result": unpack(small) if small else None}), status, headers, _JSON)
-    return Download(service.downloads, user, _json_parts(job, result), {}, _JSON)
+    return Download(service.downloads, user, record.info.id, _json_parts(job, result), {}, _JSON)

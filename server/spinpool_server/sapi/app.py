@@ -61,7 +61,7 @@ async def _with_answer(request: Request, user: str, kind: str, content: dict[str
     answer = answers.answer(record.context, service.store.jobs.open_result(record, user))
     parts = json_parts(content | {"answer": answer})
     if record.result_bytes > QUICK_JSON_BYTES:
-        return Download(service.downloads, user, parts, _NOT_KEPT, _media_type(kind))
+        return Download(service.downloads, user, id, parts, _NOT_KEPT, _media_type(kind))
     return Response(b"".join([part async for part in parts]), 200, _NOT_KEPT, _media_type(kind))
 
 

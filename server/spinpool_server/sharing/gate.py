@@ -37,6 +37,7 @@ class Gate:
             with self._requests.place(token):
                 await self._round_robin.turn(token)
                 await self._app(scope, receive, send)
+                await connection.flow.drain()  # a reply that is not read still counts
         except PoolBusy as error:
             refusal = refusals.refusal if refusals.is_sapi(scope) else error_replies.refusal
             await refusal(error)(scope, receive, send)
