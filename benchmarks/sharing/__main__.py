@@ -2,4 +2,6 @@
 
 from benchmarks.common import run_parts
 
-run_parts("benchmarks.sharing", ["crashes", "turns", "extremes", "crowds", "backups", "search", "load"])
+run_parts(
+    "benchmarks.sharing", ["crashes", "resuming", "turns", "extremes", "crowds", "backups", "search", "load"]
+)
