@@ -48,8 +48,10 @@ class Lease:
     saves: JobSaves
     work: Work | None = None  # what the job's function sets up
     steps: Generator[Any, None, Value] | None = None  # that, with the moves of its payload and result
-    progress: Callable[[], str] = str  # as JSON; the job's function sets this too
-    save_soon: Callable[[], bool] = lambda: True  # and this, which says whether the job is ready to move
+    # The job's function sets these too:
+    progress: Callable[[], str] = str  # as JSON
+    saved_seconds: Callable[[], float] = float  # of `worked`
+    save_soon: Callable[[], bool] = lambda: True  # true once there is no save to wait for
     guarantee: str = ""  # of the result, as is `converged`; lists of jobs show both
     converged: bool | None = None
     is_lost: bool = False  # the job has ended, or has passed to another worker
@@ -130,11 +132,18 @@ class LeaseStore:
         worker_class: str,
         samplers: Sequence[str],
         lease_seconds: float = LEASE_SECONDS,
+        fingerprint: str = "",
     ) -> None:
+        """Workers with the same `fingerprint` can go on with each other's jobs."""
         self.connection, self.name, self.worker_class = connect(url), name, worker_class
         self.lease_seconds, self._scripts = lease_seconds, Scripts(self.connection, lease_seconds)
         self._disk, self._process = Disk(url), psutil.Process()
-        self._registration = {"host": _HOST, "samplers": list(samplers)}
+        self._registration = {
+            "host": _HOST,
+            "samplers": list(samplers),
+            "class": worker_class,
+            "fingerprint": fingerprint,
+        }
         self._template = lru_cache(maxsize=1024)(self._make_template)
         self.memory_bytes = 0  # at the last beat
 
@@ -174,7 +183,7 @@ class LeaseStore:
         return job
 
     def _leased(self, reply: list[Any], payload: bytes) -> LeasedJob:
-        job_id, user, seed, queued_seconds, pieces, attempt, index, rq_hash = reply
+        job_id, user, seed, queued_seconds, pieces, number, index, rq_hash = reply
         job = copy.copy(self._template(*rq_hash))
         job.id = job_id.decode()
         job.lease = Lease(
@@ -189,7 +198,7 @@ class LeaseStore:
                 self._disk,
                 job.id,
                 self.name,
-                attempt,
+                number,
                 job.meta.get("user_bytes", USER_BYTES),
                 index,
             ),

@@ -29,7 +29,7 @@ class JobSaves:
     disk: Disk
     job_id: str
     worker: str
-    attempt: int
+    lease_number: int
     user_bytes: int
     index: bytes  # as it was when the job was claimed
     _written: int = 0
@@ -53,7 +53,7 @@ class JobSaves:
         self._write("index", index, f"{cpu_seconds:.6f}", int(has_advanced), *records)
 
     def _write(self, *args: bytes | str | int) -> bool:
-        answer = self.scripts.run("save", self.worker, self.job_id, self.attempt, *args)
+        answer = self.scripts.run("save", self.worker, self.job_id, self.lease_number, *args)
         if answer == b"lost":
             raise LeaseLost
         return answer == b"saved"

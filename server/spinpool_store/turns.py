@@ -53,10 +53,10 @@ class Turns:
         return offers
 
     def movable(self) -> LeasedJob | None:
-        """The long job that would lose least by starting again elsewhere, if it shares this worker."""
+        """The long job that has had the least time, if it shares this worker."""
         long = [job for job in self.jobs if job.lease.seconds >= _SHORT_SECONDS]
         return (
-            min(filter(may_move, long), key=lambda job: job.lease.seconds, default=None)
+            min(filter(may_move, long), key=lambda job: job.lease.worked, default=None)
             if len(long) > 1
             else None
         )
@@ -71,4 +71,4 @@ class Turns:
 
 
 def may_move(job: LeasedJob) -> bool:
-    return job.lease.may_move and job.lease.seconds < _MOVABLE_SECONDS
+    return job.lease.may_move and job.lease.worked - job.lease.saved_seconds() < _MOVABLE_SECONDS

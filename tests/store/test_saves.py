@@ -106,9 +106,11 @@ def test_only_the_holder_of_the_lease_may_save(parts):
     expire_leases(parts, store)
     with pytest.raises(LeaseLost):
         save(first, "b")
+    store.pause(handed_back := store.claim(), 0, "hand back")
     second = store.claim()  # the same worker, under a new lease
-    with pytest.raises(LeaseLost):
-        save(first, "b")
+    for earlier in (first, handed_back):
+        with pytest.raises(LeaseLost):
+            save(earlier, "b")
     assert (second.lease.saves.index, second.lease.saves.read("a:0")) == (b"index", bytes(100))
     save(second, "c")
     assert set(saved(parts, job)) == {b"index", b"c:0"}
@@ -147,6 +149,20 @@ def test_saved_work_holds_quota_between_workers_and_is_billed_once_if_cancelled(
     assert not store.commit(claim, Outcome("abandoned"))
     assert (billed_seconds(parts, user.name), parts.billed_jobs(user.name)) == (30, 1)
     assert int(parts.redis.hget("spinpool:held:cpu", user.name)) == 0
+
+
+@pytest.mark.parametrize(
+    ("other", "cpu_seconds", "moves"), [("same", 3600, True), ("other", 3600, False), ("other", 5, True)]
+)
+def test_an_old_job_moves_only_among_workers_that_can_go_on_with_it(parts, other, cpu_seconds, moves):
+    busy, idle = (
+        LeaseStore(parts.redis_url, name, "cpu", ["auto"], 60, kind)
+        for name, kind in [("a", "same"), ("b", other)]
+    )
+    busy.beat(), idle.beat(), parts.client.submit(**CHAIN)
+    save(claim := busy.claim(), cpu_seconds=cpu_seconds)
+    busy.pause(claim, 0, "move")
+    assert claim.lease.is_lost == moves
 
 
 def test_a_job_may_run_for_a_week_unless_it_keeps_a_qpu(parts):

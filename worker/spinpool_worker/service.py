@@ -61,11 +61,13 @@ def _require_one_chip(store: LeaseStore, name: str) -> None:
 def serve(settings: WorkerSettings, qpu: bool) -> bool:
     """Run jobs until SIGINT or SIGTERM. False means that the loop broke instead."""
     url = settings.redis_url.get_secret_value()
-    fingerprint()  # now, since an upgrade may replace the files under a running worker
+    kind = fingerprint().hex()  # now, since an upgrade may replace the files under a running worker
     check_store(url, patience=30)
     jobs.threads, jobs.takes_turns = settings.threads, not qpu
     worker_class = QPU if qpu else CPU
-    store = LeaseStore(url, uuid.uuid4().hex, worker_class, _served_by(worker_class), settings.lease_seconds)
+    store = LeaseStore(
+        url, uuid.uuid4().hex, worker_class, _served_by(worker_class), settings.lease_seconds, kind
+    )
     if qpu:
         with needs_extra("qpu"):
             from spinpool_worker.qpu import device, temperature

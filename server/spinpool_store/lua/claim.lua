@@ -51,4 +51,4 @@ if pieces == 0 then
   redis.call('EXPIRE', key('staged', worker), STAGED_SECONDS)
 end
 local index = job.saved_bytes and redis.call('HGET', key('saved', id), 'index') or ''
-return {id, user, job.seed, stamp(now - job.submitted), pieces, tonumber(job.attempts), index, redis.call('HGETALL', 'rq:job:' .. id)}
+return {id, user, job.seed, stamp(now - job.submitted), pieces, lease_number(job), index, redis.call('HGETALL', 'rq:job:' .. id)}

@@ -19,6 +19,7 @@ for _, id in ipairs(redis.call('ZRANGEBYSCORE', key('leases'), '-inf', was_away 
   else
     -- A job that was paused did not cause the crash.
     update(job, {crashes = (tonumber(job.crashes) or 0) + (job.paused == '1' and 0 or 1)})
+    redis.call('HDEL', key('job', id), 'moved')
     if tonumber(job.crashes) < MOST_CRASHES then requeue(job) else end_job(job, 'failed', cause(job)) end
   end
 end

@@ -1,9 +1,9 @@
 -- Write a running job's state: a piece, or the index that names the pieces to keep. saves.py explains.
 local MOST_ATTEMPTS = 500 -- after which a job's progress no longer excuses its workers' deaths
 local SHARE_OF_STORAGE = 0.75 -- saving stops here, so that it leaves the user room for new jobs
-local worker, id, attempt, name, value = unpack(ARGV, 1, 5)
+local worker, id, lease, name, value = unpack(ARGV, 1, 5)
 local job, saved = load_job(id), key('saved', id)
-if not (is_run_by(job, worker) and job.attempts == attempt) then return 'lost' end
+if not (is_run_by(job, worker) and lease_number(job) == tonumber(lease)) then return 'lost' end
 
 if name ~= 'index' then
   if redis.call('HEXISTS', saved, name) == 1 then return 'saved' end
@@ -26,5 +26,5 @@ for _, piece in ipairs(redis.call('HKEYS', saved)) do
   end
 end
 set_saved_bytes(job, bytes)
-update(job, {saved_cpu_seconds = cpu_seconds, crashes = has_advanced and tonumber(attempt) <= MOST_ATTEMPTS and 0 or nil})
+update(job, {saved_cpu_seconds = cpu_seconds, crashes = has_advanced and tonumber(job.attempts) <= MOST_ATTEMPTS and 0 or nil})
 return 'saved'

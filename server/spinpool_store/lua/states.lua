@@ -3,6 +3,7 @@ local RECORD_BYTES = 1000 -- what a job's record and index entries count for
 
 local function is_open(job) return job.status == 'queued' or job.status == 'running' end
 local function is_run_by(job, worker) return job and job.status == 'running' and job.worker == worker end
+local function lease_number(job) return job.attempts + (job.handed_back or 0) end
 
 local function load_job(id)
   local job = load_hash(key('job', id))

@@ -32,6 +32,7 @@ def _work_from_records(
     )
     recorder = Recorder(records, lambda: lease.age, settle_account)
     lease.progress, lease.save_soon = progress, recorder.save_soon
+    lease.saved_seconds = lambda: records.account.seconds
     settle_account()
     with closing(work(fields, threads, lease.journal, monitor, recorder)) as slices:
         try:
