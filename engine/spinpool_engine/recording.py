@@ -11,7 +11,7 @@ from typing import Protocol
 
 from spinpool_engine.kernels.jit import clock
 from spinpool_engine.replay import Replay
-from spinpool_engine.state import Plain, UnusableState, capture, restore, weigh
+from spinpool_engine.state import Plain, UnusableState, capture, restore
 from spinpool_engine.task import Timer
 
 # A loop's number among its siblings, after its parent's path and position. Paths sort in running order.
@@ -23,7 +23,7 @@ _SHORT_LOOP_SECONDS = 0.25  # it is simply run again
 _SHARE_OF_AGE, _LONGEST_GAP_SECONDS = 0.25, 10.0
 # For each second of work, the state that may be saved in the course of a loop, and once at its end.
 _BYTES_A_SECOND, _LAST_BYTES_A_SECOND = 2**23, 2**25
-_BULKY_BYTES = 2**22  # more than can be saved within a slice
+_BULKY_BYTES = 2**21  # more than can be saved within a slice
 
 
 def is_within(path: Path, loop: Path) -> bool:
@@ -37,6 +37,9 @@ class Records(Protocol):
 
     @property
     def paths(self) -> Iterable[Path]: ...
+
+    def weigh(self, record: Plain) -> int:
+        """The work of writing it, in bytes."""
 
     def read(self, path: Path) -> Plain:
         """Raises `UnusableState`."""
@@ -142,7 +145,7 @@ class Recorder(Replay):
         if (unsaved := now - loop.saved_at) < _SHORT_LOOP_SECONDS and not is_asked:
             return
         plain, is_over = capture(state), loop.position == math.prod(extent)
-        size = weigh(plain)
+        size = self._records.weigh(plain)
         self.is_bulky |= size > _BULKY_BYTES
         gap = self._least_gap(loop, is_over, size)
         if self._may_save and (is_asked or unsaved >= gap):

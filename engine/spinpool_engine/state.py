@@ -5,7 +5,6 @@ from typing import Any, get_args, get_origin, get_type_hints
 import numpy as np
 
 Plain = Any  # an array, a number, or a list or dict of these
-_BYTES_PER_ITEM = 200  # that take as long to save as a number or an empty array does
 
 
 class UnusableState(Exception):
@@ -19,13 +18,6 @@ def capture(thing: Any) -> Plain:
     if isinstance(thing, dict):
         return {key: capture(part) for key, part in thing.items()}
     return [capture(getattr(thing, name)) for name in thing.saved] if hasattr(thing, "saved") else thing
-
-
-def weigh(plain: Plain) -> int:
-    """In bytes, as a measure of the work of saving it."""
-    if isinstance(plain, list | dict):
-        return sum(map(weigh, plain.values() if isinstance(plain, dict) else plain))
-    return _BYTES_PER_ITEM + getattr(plain, "nbytes", 0)
 
 
 def _build(kind: Any, plain: Plain) -> Any:

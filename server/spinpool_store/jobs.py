@@ -48,9 +48,13 @@ class AdmissionLimits(NamedTuple):
     redis_dir: Path | None
     min_free_bytes: int
 
+    def spare_disk(self) -> int | None:
+        """In bytes, if the server can see Redis's disk."""
+        return shutil.disk_usage(self.redis_dir).free - self.min_free_bytes if self.redis_dir else None
+
     def has_disk_for(self, size: int) -> bool:
         """With a full disk Redis takes no write at all, and accepted jobs could not finish."""
-        return not self.redis_dir or shutil.disk_usage(self.redis_dir).free >= self.min_free_bytes + size
+        return (spare := self.spare_disk()) is None or spare >= size
 
     def refusal(self, reason: bytes, job: Submission, memory: Memory) -> PoolError:
         stored = f"the {self.user_bytes:,} bytes that the pool stores for each user"

@@ -39,7 +39,7 @@ class JobSaves:
         return retried(lambda: self.scripts.run("saved", self.job_id, name), after(_READING_PATIENCE_SECONDS))
 
     def add(self, name: str, piece: bytes) -> bool:
-        """False if the user has no room for it."""
+        """False if there is no room for it."""
         memory = Memory.parse(self.scripts.run("memory"))
         if not self._write(name, piece, self.user_bytes, memory.capacity, memory.used):
             return False

@@ -29,7 +29,7 @@ class Store:
             AsyncScripts(self._redis, lease_seconds),
             Notifications(self._redis),
         )
-        self._reap_seconds = min(lease_seconds / 6, 1)
+        self._limits, self._reap_seconds = limits, min(lease_seconds / 6, 1)
         self.round_robin, self._being_read = RoundRobin(), list[str]()
         self.jobs = JobStore(
             self._redis, self._scripts, self._notifications, self._disk, limits, self.round_robin
@@ -71,6 +71,8 @@ class Store:
                     continue
                 if await self._scripts.run("sweep", _SWEEP_BATCH, *set(self._being_read)) == _SWEEP_BATCH:
                     continue
-            except PoolUnavailable as error:
+                if (spare := self._limits.spare_disk()) is not None:
+                    await self._scripts.run("spare_disk", max(spare, 0))
+            except (PoolUnavailable, OSError) as error:
                 log.debug("results are not expiring: %s", error)
             await asyncio.sleep(self._reap_seconds)

@@ -127,6 +127,18 @@ def test_state_counts_as_stored_until_its_job_ends(end):
         assert not saved(parts, job) and parts.client.usage().stored_bytes < 2000
 
 
+@pytest.mark.parametrize(("min_free_bytes", "is_saved"), [(0, True), (2**60, False)])
+def test_nothing_is_saved_to_a_disk_that_is_nearly_full(parts, min_free_bytes, is_saved):
+    store = idle_worker(parts)
+    parts.client.submit(**CHAIN)
+    parts.kill(parts.server)
+    parts.start_server(
+        env=parts.env | {"SPINPOOL_REDIS_DIR": "/tmp", "SPINPOOL_MIN_FREE_BYTES": str(min_free_bytes)}
+    )
+    wait_until(lambda: parts.redis.exists("spinpool:spare"))
+    assert save(store.claim()) == is_saved
+
+
 @pytest.mark.parametrize(("has_advanced", "attempts"), [(True, 12), (False, 4)])
 def test_crashes_are_forgiven_only_while_a_job_advances(parts, has_advanced, attempts):
     store, job = idle_worker(parts), parts.client.submit(**CHAIN)

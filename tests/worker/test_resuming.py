@@ -277,3 +277,4 @@ def test_large_data_goes_in_pieces_and_spins_as_bits():
     assert exactly(encoding.decode(encoding.encode(plain))) == exactly(plain)
     assert max(map(len, encoding.encode(plain))) <= PIECE_BYTES + 1
     assert sum(map(len, encoding.encode(spins))) < spins.size / 7.9
+    assert encoding.weigh(spins) < spins.size / 4 and encoding.weigh(plain[2]) == plain[2].nbytes

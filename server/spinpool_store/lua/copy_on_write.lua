@@ -6,7 +6,7 @@ local BACKUP = 'spinpool:backup:'
 local function is_backed_up(name)
   local what = name:match('^spinpool:(%a+)')
   if not what then return name:match('^rq:job:') or name:match('^rq:queue') end
-  local left_out = ' appendfsync backup doorbell idle nothing progress saved served staged upload uploaded uploads workers '
+  local left_out = ' appendfsync backup doorbell idle nothing progress saved served spare staged upload uploaded uploads workers '
   return not left_out:find(' ' .. what .. ' ', 1, true)
 end
 

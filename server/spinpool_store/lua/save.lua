@@ -9,7 +9,10 @@ if name ~= 'index' then
   if redis.call('HEXISTS', saved, name) == 1 then return 'saved' end
   local most_bytes = math.min(tonumber(ARGV[6]), share_of(job.user, free_bytes(ARGV[7], ARGV[8])))
   if number_in(key('stored'), job.user) + #value > SHARE_OF_STORAGE * most_bytes then return 'full' end
+  local spare = tonumber(redis.call('GET', key('spare')))
+  if spare and spare < #value then return 'full' end
   redis.call('HSET', saved, name, value) -- Redis refuses this when it is out of memory
+  if spare then redis.call('DECRBY', key('spare'), #value) end
   set_saved_bytes(job, (tonumber(job.saved_bytes) or 0) + #value)
   return 'saved'
 end

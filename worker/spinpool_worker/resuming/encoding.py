@@ -22,6 +22,7 @@ _DTYPES = [np.dtype(code) for code in ("?", "i1", "u1", "i2", "u2", "i4", "u4", 
 _SCALAR, _SMALL_ARRAY, _LARGE_ARRAY = range(3)
 _LARGE_BYTES = 2**14  # such an array follows the rest, in pieces of its own
 _CHECKSUM_BYTES = 32
+_ITEM_WEIGHT, _SQUEEZED_GAIN, _SAMPLED = 400, 5, 1000
 
 
 @cache
@@ -55,12 +56,14 @@ def unseal(name: str, piece: bytes) -> bytes:
     return body
 
 
+def _is_two_valued(values: np.ndarray) -> bool:
+    return np.count_nonzero(values) == np.count_nonzero(values == (values.max() or 1))
+
+
 def _squeeze(data: memoryview) -> bytes:
     """Spins are bytes of 0 and one other value, and become that value and bits. Others follow a 0."""
-    values = np.frombuffer(data, np.uint8)
-    peak = int(values.max()) or 1
-    if np.count_nonzero(values) == np.count_nonzero(values == peak):
-        return bytes([peak]) + np.packbits(values).tobytes()
+    if _is_two_valued(values := np.frombuffer(data, np.uint8)):
+        return bytes([values.max() or 1]) + np.packbits(values).tobytes()
     return b"\0" + data
 
 
@@ -71,6 +74,16 @@ def _expand(piece: bytes, into: memoryview) -> None:
 
 def _bytes_of(array: np.ndarray) -> memoryview:
     return array.reshape(-1).view(np.uint8).data
+
+
+def weigh(plain: Plain) -> int:
+    """A guess at the work of saving it, in bytes that cannot be squeezed."""
+    if isinstance(plain, list | dict):
+        return sum(map(weigh, plain.values() if isinstance(plain, dict) else plain))
+    if (size := getattr(plain, "nbytes", 0)) < _LARGE_BYTES:
+        return _ITEM_WEIGHT + size
+    sample = plain.flat[:: plain.size // _SAMPLED | 1].view(np.uint8)
+    return size // _SQUEEZED_GAIN if _is_two_valued(sample) else size
 
 
 def encode(plain: Plain) -> Iterator[bytes]:

@@ -12,7 +12,7 @@ from spinpool.model.errors import PoolUnavailable
 from spinpool_engine.recording import Path, is_within
 from spinpool_engine.state import Plain, UnusableState
 from spinpool_store.saves import JobSaves, LeaseLost
-from spinpool_worker.resuming.encoding import decode, encode, seal, unseal
+from spinpool_worker.resuming.encoding import decode, encode, seal, unseal, weigh
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +49,9 @@ class StoredRecords:
     def paths(self) -> Iterable[Path]:
         return self._entries
 
+    def weigh(self, record: Plain) -> int:
+        return weigh(record)
+
     def read(self, path: Path) -> Plain:
         names = (f"{self._entries[path].name}:{number}" for number in count())
         try:
@@ -64,7 +67,7 @@ class StoredRecords:
             self._is_tidy = False
             if not self._add(name, record, seconds):
                 self._write_index()
-                self._warn("its user's storage is too full")
+                self._warn("its user's storage or Redis's disk is too full")
                 return False
             entries = {at: entry for at, entry in self._entries.items() if not is_within(at, path)}
             entries[path] = _Entry(name, seconds + self._entries.get(path, _Entry("", 0)).seconds)
