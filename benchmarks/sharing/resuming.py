@@ -26,9 +26,9 @@ def _reference(request: Request) -> tuple[float, spinpool.Result]:
 
 
 def _lasting(seconds: float, with_sweeps: Callable[[int], Request], trial: int) -> Request:
-    """With as many sweeps as take that long here."""
-    _, once, twice = (_reference(with_sweeps(sweeps))[0] for sweeps in (1, trial, 3 * trial))
-    return with_sweeps(round(seconds * 2 * trial / (twice - once)))
+    """With as many sweeps as take that long here. The first run loads the kernels."""
+    _, short, long = (_reference(with_sweeps(sweeps))[0] for sweeps in (trial, trial, 4 * trial))
+    return with_sweeps(round(seconds * 3 * trial / (long - short)))
 
 
 def _row(name: str, request: Request) -> list[str]:
@@ -66,13 +66,13 @@ def main() -> None:
     chimera, torus = spinpool.graphs.chimera(16), spinpool.graphs.torus(700)
     jobs: dict[str, Callable[[], Request]] = {
         "`tempering` of fixed sweeps, 2,048 spins": lambda: _lasting(
-            600, lambda sweeps: _job(chimera, "tempering", 30, 64, num_sweeps=sweeps), 800
+            600, lambda sweeps: _job(chimera, "tempering", 30, 64, num_sweeps=sweeps), 500
         ),
         "`tempering` in rounds, 2,048 spins": lambda: _job(
             chimera, "tempering", 10, 128, max_sweeps=2**12, best_effort=True
         ),
         "`gibbs`, 490,000 spins, 128 reads": lambda: _lasting(
-            60, lambda sweeps: _job(torus, "gibbs", 3, 128, num_sweeps=sweeps), 12
+            60, lambda sweeps: _job(torus, "gibbs", 3, 128, num_sweeps=sweeps), 48
         ),
     }
     header = [

@@ -6,7 +6,6 @@ does. Every script is safe to repeat, and a second try replaces a connection tha
 
 import asyncio
 import hashlib
-import threading
 from collections.abc import Callable
 from functools import cache, partial
 from importlib.resources import files
@@ -61,25 +60,28 @@ def stored_error(error: PoolError) -> str:
 
 
 class Scripts:
-    """One connection for each thread that calls it."""
+    """Any thread may call it. It keeps as many connections as were ever in use at once."""
 
     def __init__(self, client: redis.Redis, lease_seconds: float = LEASE_SECONDS) -> None:
-        self._pool, self._local = client.connection_pool, threading.local()
+        self._pool, self._idle = client.connection_pool, list[Any]()
         self._prelude_args = ended_channel(client), lease_seconds
 
     def run(self, name: str, *args: Word) -> Any:
         return self.run_between((), name, args, ())[0]
 
     def _exchange(self, commands: list[Command]) -> list[Any]:
-        if not hasattr(self._local, "connection"):
-            self._local.connection = self._pool.make_connection()
-        connection = self._local.connection
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = self._pool.make_connection()
         try:
             connection.send_packed_command([b"".join(map(_encode, commands))], check_health=False)
             return [connection.read_response() for _ in commands]
         except BaseException:
             connection.disconnect()  # a reply may be left unread
             raise
+        finally:
+            self._idle.append(connection)
 
     def send_all(self, commands: list[Command]) -> None:
         """Plain commands, in one round trip. They are not repeated."""

@@ -6,11 +6,15 @@ import sys
 import numpy as np
 import pytest
 
+from spinpool import graphs
+from spinpool_engine import threads
 from spinpool_store.leases import LeaseStore, Outcome
+from spinpool_store.pieces import PIECE_BYTES
 from spinpool_store.saves import LeaseLost
 from tests.store.test_faults import expire_leases, idle_worker
 from tests.support import processes
 from tests.support.pools import CHAIN, Parts, new_user, wait_until
+from tests.support.problems import spin_glass
 from tests.support.seeded import engine
 
 SWEEPS = 4000  # on a paced worker, each is a slice
@@ -100,6 +104,29 @@ def test_a_job_with_no_room_for_its_state_still_ends():
         assert (parts.folder / "log").read_text().count("goes on unsaved") == 1
 
 
+@pytest.mark.slow
+def test_a_large_state_goes_in_pieces():
+    glass = spin_glass(graphs.torus(120))
+    request = LONG | glass | {"beta": 0.1, "num_reads": 128, "options": {"num_sweeps": 150}}
+    with Parts(drain_seconds=0, threads=1) as parts:
+        first, job = start_paced(parts, 0.02, "first"), parts.client.submit(**request)
+        wait_until(lambda: slices_of(parts, "first") > 180)
+        first.terminate(), first.wait(60)
+        sizes = [len(piece) for piece in saved(parts, job).values()]
+        assert max(sizes) < 1.01 * PIECE_BYTES < sum(sizes)
+        start_paced(parts, 0, "second")
+        result, expected = job.result(), engine.sample(**request)
+        assert np.array_equal(result.samples, expected.samples) and result.diagnostics == expected.diagnostics
+        assert slices_of(parts, "second") < 150
+
+
+def test_saves_from_many_threads_in_turn_share_a_connection(parts):
+    store = idle_worker(parts)
+    parts.client.submit(**CHAIN)
+    claim = store.claim()
+    assert all(threads.start(save, claim).result() for _ in range(120))  # redis-py makes no more than 100
+
+
 def test_only_the_holder_of_the_lease_may_save(parts):
     store, job = idle_worker(parts), parts.client.submit(**CHAIN)
     save(first := store.claim(), "a")
@@ -177,6 +204,6 @@ def test_an_old_job_moves_only_among_workers_that_can_go_on_with_it(parts, other
     assert claim.lease.is_lost == moves
 
 
-def test_a_job_may_run_for_a_week_unless_it_keeps_a_qpu(parts):
+def test_a_job_may_run_for_a_week(parts):
     idle_worker(parts), parts.client.submit(**CHAIN)
     assert LeaseStore(parts.redis_url, "cpu", "cpu", ["auto"]).claim().timeout == 7 * 24 * 3600

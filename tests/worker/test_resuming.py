@@ -5,6 +5,7 @@ Jobs are cut into tiny slices, and the recorder's clock counts them, so no test 
 
 import math
 from itertools import count, cycle, islice
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from spinpool import graphs
+from spinpool.model.errors import PoolUnavailable
 from spinpool_engine.recording import Recorder
 from spinpool_engine.samplers.spec import CPU
 from spinpool_engine.samplers.table import SAMPLERS
@@ -20,6 +22,7 @@ from spinpool_engine.slices import finish
 from spinpool_engine.state import UnusableState
 from spinpool_engine.work import work
 from spinpool_store.pieces import PIECE_BYTES
+from spinpool_store.saves import LeaseLost
 from spinpool_worker.resuming import encoding
 from spinpool_worker.resuming.records import Account, StoredRecords
 from tests.support.problems import complete, ferromagnet, spin_glass, two_modes
@@ -198,6 +201,17 @@ def test_a_short_job_saves_nothing():
     saves = Saves()
     assert 2 < Worker(job("gibbs", GLASS, 0.1, num_sweeps=20), saves).run().slices < SLICES_A_SECOND
     assert not saves.index
+
+
+@pytest.mark.parametrize("error", [PoolUnavailable("Redis is away"), MemoryError(), LeaseLost()])
+def test_a_write_that_is_cut_short_harms_neither_the_job_nor_its_last_record(error):
+    request, saves = JOBS["gibbs: one round"], Saves()
+    worker = Worker(request, saves).run_for(300)
+    with mock.patch.object(saves, "keep", side_effect=error):
+        assert_same(worker.run().result, expected := finish(work(request)))
+    resumed = Worker(request, saves).run()
+    assert_same(resumed.result, expected)
+    assert resumed.slices < worker.slices - 200
 
 
 def test_many_steps_leave_few_records():

@@ -56,8 +56,8 @@ class StoredRecords:
         names = (f"{self._entries[path].name}:{number}" for number in count())
         try:
             return decode(unseal(name, self._saves.read(name)) for name in names)
-        except PoolUnavailable as error:
-            raise UnusableState(str(error)) from None
+        except (PoolUnavailable, MemoryError) as error:
+            raise UnusableState(repr(error)) from None
 
     def write(self, path: Path, record: Plain, summary: Plain, seconds: float) -> bool:
         name = secrets.token_hex(8)
@@ -75,8 +75,8 @@ class StoredRecords:
             self._write_index(has_advanced=not self._has_restarted)
         except LeaseLost:
             return False
-        except (PoolUnavailable, MemoryError) as error:
-            self._warn(str(error) or "the worker is out of memory")
+        except Exception as error:  # nothing here is worth the job
+            self._warn(repr(error))
             return False
         return True
 
