@@ -14,7 +14,7 @@ from spinpool_server.sharing.connections import Connection
 
 _MOST_FILES = 32_768
 _OWN_FILES = 128  # for Redis, subprocesses and the dashboard's files
-_ACCEPTED_AT_ONCE, _SET_UP_AT_ONCE = 512, 4  # the second for each user; it costs ten times as much
+_ACCEPTED_AT_ONCE, _SET_UP_AT_ONCE = 512, 2  # the second for each user; it costs ten times as much
 _IDLE_SECONDS = 1.0  # before which a connection may have a request on its way
 _TOKEN = re.compile(rb"\n(?:authorization|x-auth-token):(.*)", re.IGNORECASE)
 
