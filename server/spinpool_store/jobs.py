@@ -74,7 +74,7 @@ class AdmissionLimits(NamedTuple):
             case b"full":
                 return PoolBusy(f"your queued jobs and kept results fill {stored}; {advice}")
             case b"too-large-for-redis":
-                most = f"one user may fill only {memory.capacity // 2:,} of the pool's Redis"
+                most = f"one user may fill only {memory.capacity // 2:,} bytes of the pool's Redis"
                 return TooLarge(f"{needed}, and {most}; split it, or give Redis more memory")
             case b"over-share":
                 cause = "with your queued jobs and kept results, that is over your share of the pool's Redis"
