@@ -15,6 +15,7 @@ from hypothesis.extra import numpy as arrays
 
 from spinpool import graphs
 from spinpool.model.errors import PoolUnavailable
+from spinpool_engine.analysis.segments import Segments
 from spinpool_engine.recording import Recorder
 from spinpool_engine.samplers.spec import CPU
 from spinpool_engine.samplers.table import SAMPLERS
@@ -25,7 +26,7 @@ from spinpool_store.pieces import PIECE_BYTES
 from spinpool_store.saves import LeaseLost
 from spinpool_worker.resuming import encoding
 from spinpool_worker.resuming.records import Account, StoredRecords
-from tests.support.problems import complete, ferromagnet, spin_glass, two_modes
+from tests.support.problems import complete, ferromagnet, spin_glass
 from tests.support.seeded import fields
 
 SLICES_A_SECOND = 8
@@ -51,6 +52,7 @@ def job(sampler, problem, beta=1.0, reads=64, **options):
 
 GLASS, WIDE = spin_glass(graphs.torus(6)), spin_glass(complete(30))
 PATH = spin_glass(np.c_[:19, 1:20])
+BIASED = ferromagnet(complete(16)) | {"h": np.resize([3.0, -3.0], 16)}  # too much so for clusters
 COLD = spin_glass(graphs.torus(7), fields=0.2)
 GAINS = {"beta_range": [0.1, 3], "num_sweeps": 300, "h_gain_schedule": np.linspace(0, 1, 300)}
 JOBS = {
@@ -59,7 +61,7 @@ JOBS = {
     "gibbs: a matrix": job(
         "gibbs", {"h": np.zeros(200), "J": np.eye(200)[::-1] + 0.01}, 0.3, 4, num_sweeps=3000
     ),
-    "gibbs: rows that need moves": job("gibbs", rows_of(two_modes(), 5) | {"h": np.full((5, 16), 0.1)}, 0.3),
+    "gibbs: rows that need moves": job("gibbs", rows_of(BIASED, 4), 0.4),
     "gibbs: clusters": job("gibbs", ferromagnet(graphs.torus(16)), 0.45),
     "gibbs: a pilot": job("gibbs", spin_glass(graphs.chimera(2)), 2, reads=400),
     "tempering: fixed": job("tempering", GLASS, 3, num_sweeps=400),
@@ -192,9 +194,21 @@ def test_a_search_whose_rounds_follow_the_clock_goes_on_within_its_time_limit(mo
         monkeypatch.setattr(f"spinpool_engine.{module}.clock", clock)
     whole = Worker(request, Saves()).run()
     while not (workers and workers[-1].result) and len(workers) < 20:
-        workers.append(Worker(request, saves).run_for(whole.slices // 4))
-    assert 4 <= len(workers) <= 6
-    assert workers[-1].result.energies.min() == whole.result.energies.min()
+        workers.append(Worker(request, saves).run_for(whole.slices * 2 // 5))
+    assert len(workers) == 3
+    assert_same(workers[-1].result, whole.result)
+
+
+def test_exact_rows_whose_tables_are_made_again_go_on(monkeypatch):
+    request, saves = job("exact", rows_of(GLASS, 8), marginals=True), Saves()
+    monkeypatch.setattr("spinpool_engine.analysis.graph._recent", {})
+    monkeypatch.setattr(
+        "spinpool_engine.analysis.exact_cost.find_segments",
+        lambda buckets: Segments([0, 12, 24, 36], buckets.entries, 3),
+    )
+    first, resumed = Worker(request, saves).run_for(60), Worker(request, saves).run()
+    assert not first.result and resumed.slices < 50
+    assert_same(resumed.result, finish(work(request)))
 
 
 def test_a_short_job_saves_nothing():
