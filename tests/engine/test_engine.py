@@ -1,15 +1,20 @@
+import gc
+import importlib
 import multiprocessing
 import pickle
+import pkgutil
 import signal
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from numba.core.registry import CPUDispatcher
 
 import spinpool
 from spinpool import Engine, graphs
 from spinpool.graphs import complete
+from spinpool_engine import kernels
 from spinpool_engine.run import Draws, Run
 from spinpool_engine.samplers.spec import Sampler
 from spinpool_engine.samplers.table import SAMPLERS
@@ -171,3 +176,12 @@ for name in SAMPLERS:
     make_plan(JobRequest.parse({"problem": {"h": [0, 0, 0], "edges": [[0, 2]], "J": [1]}, "sampler": name}))
 """
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_no_two_compiled_functions_share_a_name():
+    """Loaded from the cache, one could take the other's place."""
+    for module in pkgutil.iter_modules(kernels.__path__, f"{kernels.__name__}."):
+        importlib.import_module(module.name)
+    compiled = [found.py_func for found in gc.get_objects() if type(found) is CPUDispatcher]
+    names = [(one.__module__, one.__qualname__) for one in compiled if "spinpool_engine" in one.__module__]
+    assert len(set(names)) == len(names) > 50

@@ -5,6 +5,7 @@ There is no fast-math: every processor must round alike, or a seed would not fix
 
 import hashlib
 import time
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,11 +23,21 @@ _CACHE_DIR = str(_CACHE_ROOT / hashlib.sha256(_SOURCES).hexdigest()[:16])
 
 _COMPILING = event.TimingListener()
 event.register("numba:compiler_lock", _COMPILING)
+_CLOSURES: Counter[tuple[str, str]] = Counter()
 
 
 def clock() -> float:
     """Seconds, which stand still while a kernel is compiled or loaded."""
     return time.monotonic() - (_COMPILING.duration if _COMPILING.done else 0)
+
+
+def _named_apart(function: Function) -> Function:
+    """numba tells closures apart only by a count of what its process has compiled. Kernels that two processes
+    had cached could then share a symbol, and one would silently call the other's helper."""
+    if function.__closure__:
+        _CLOSURES[name := (function.__module__, function.__qualname__)] += 1
+        function.__qualname__ += f"_{_CLOSURES[name]}"
+    return function
 
 
 def kernel(function: Function) -> Function:
@@ -41,11 +52,15 @@ def kernel(function: Function) -> Function:
 def leaf(function: Function) -> Function:
     """Compile a helper that stays a function, keeps its registers to itself, and allocates nothing."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return numba.njit(function, error_model="numpy", **options)
+    return numba.njit(_named_apart(function), error_model="numpy", **options)
 
 
 def inline(function: Function) -> Function:
     """Compile a helper into the kernels that call it."""
     return numba.njit(
-        function, forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
+        _named_apart(function),
+        forceinline=True,
+        error_model="numpy",
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
     )
