@@ -77,7 +77,14 @@ class Admission:
         return submission._replace(payload=submission.payload or body)
 
     async def admit(
-        self, user: str, key: str | None, body: Buffer, compact: bool, wait: float, context: bytes = b""
+        self,
+        user: str,
+        key: str | None,
+        body: Buffer,
+        compact: bool,
+        wait: float,
+        context: bytes = b"",
+        source: bytes = b"",
     ) -> Record:
         jobs, job_id = self._store.jobs, id_for_key(user, key) if key else secrets.token_hex(16)
         try:
@@ -91,7 +98,9 @@ class Admission:
                     return await jobs.read(job_id, user, wait)
             raise
         try:
-            record = await jobs.submit(job_id, user, submission._replace(context=context), wait)
+            record = await jobs.submit(
+                job_id, user, submission._replace(context=context, source=source), wait
+            )
         except NoWorker:
             await self.require_started()  # a pool that is starting is worth a retry
             raise

@@ -13,7 +13,7 @@ from fastapi import FastAPI
 from spinpool_server import error_replies, openapi
 from spinpool_server.bare_app import bare_app
 from spinpool_server.metrics import MetricsMiddleware
-from spinpool_server.routes import jobs, pages, pool, users
+from spinpool_server.routes import files, jobs, pages, pool, users
 from spinpool_server.sapi import refusals
 from spinpool_server.sapi.app import create_sapi
 from spinpool_server.service import Service
@@ -33,7 +33,7 @@ _TICKS_PER_COLLECTION, _QUIET_REQUESTS = 100, 200  # a tick is 0.1 s
 
 def create_app(service: Service) -> FastAPI:
     app = bare_app(
-        [part.router for part in (jobs, users, pool, pages)],
+        [part.router for part in (jobs, files, users, pool, pages)],
         title="spinpool",
         version=version("spinpool"),
         description=_DESCRIPTION,

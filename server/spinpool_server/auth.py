@@ -36,7 +36,9 @@ class Authenticator:
     async def _look_up(self, hashed: str) -> str:
         known = self._known  # if tokens are forgotten meanwhile, this answer is not kept
         if not (found := await self._users.owner(hashed)):
-            raise BadToken("the pool does not know this token; check SPINPOOL_TOKEN, or ask the pool's admin")
+            raise BadToken(
+                "the pool does not know this token; it is mistyped, or the pool's admin has replaced it"
+            )
         if found[1]:
             raise BadToken(f"the user {found[0]!r} is disabled; ask the pool's admin")
         known[hashed] = found[0]

@@ -30,7 +30,9 @@ def add_handlers(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def bad_parameter(request: Request, error: RequestValidationError) -> Response:
         fault = error.errors()[0]
-        return _reply(InvalidRequest(fault["msg"], field=str(fault["loc"][1])).details())
+        return _reply(
+            InvalidRequest(fault["msg"].removeprefix("Value error, "), field=str(fault["loc"][1])).details()
+        )
 
     @app.exception_handler(HTTPException)
     async def no_such_route(request: Request, error: HTTPException) -> Response:

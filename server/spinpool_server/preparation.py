@@ -70,6 +70,7 @@ def submission_of(
         seed=plan.seed,  # fixed now, so that a second attempt gives the same samples
         label=request.label or "",
         context=b"",
+        source=b"",
         payload=payload,
         result_bytes=plan.result_bytes,
         qpu_seconds=qpu_seconds,

@@ -27,7 +27,7 @@ class Service:
         )
         self.offloader, self.metrics = Offloader(), Metrics()
         self.bodies = Bodies(self.offloader)
-        self.downloads, self.waits = Downloads(self.store, self.offloader), Waits(connections)
+        self.downloads, self.waits = Downloads(self.store), Waits(connections)
         self.admission = Admission(self.store, self.offloader, settings.expected_workers)
 
 

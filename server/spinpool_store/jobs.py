@@ -169,6 +169,9 @@ class JobStore:
         await self._disk.sync()
         return count
 
+    async def source(self, record: Record) -> bytes | None:
+        return await self._scripts.command("GET", f"spinpool:source:{record.info.id}")
+
     async def forestall(self, job_id: str) -> None:
         """Refuse this job for a while, unless it is known already."""
         await self._scripts.run("forestall", job_id)

@@ -29,6 +29,7 @@ class Submission(NamedTuple):
     seed: int
     label: str
     context: bytes  # kept with the record for whoever submitted it
+    source: bytes  # describes the file that it came from, and is kept apart since it may be large
     result_bytes: int
     qpu_seconds: float
     payload: Buffer  # the packed request

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from itertools import chain
 from typing import Any
 
-from spinpool.model.errors import NotAllowed, UserExists, UserNotFound
+from spinpool.model.errors import InvalidRequest, NotAllowed, UserExists, UserNotFound
 from spinpool.wire.users import ADMIN, Account, Credentials, NewUser, Spending, UserChange
 from spinpool_store.durability import AsyncDisk
 from spinpool_store.scripts import AsyncScripts, pairs
@@ -59,14 +59,13 @@ class UserStore:
         found = map(Account.model_validate_json, await self._scripts.run("accounts"))
         return sorted(found, key=lambda account: account.name.casefold())
 
-    async def days(self, name: str) -> dict[date, Spending]:
-        by_day: defaultdict[int, dict[str, float]] = defaultdict(dict)
+    async def days(self, name: str, since: date) -> dict[date, Spending]:
+        by_day: defaultdict[date, dict[str, float]] = defaultdict(dict)
         for field, amount in pairs(await self._scripts.run("days", name)).items():
             day, what = field.decode().split(":")
-            by_day[int(day)][what] = float(amount)
-        return {
-            date(1970, 1, 1) + timedelta(day): Spending.model_validate(by_day[day]) for day in sorted(by_day)
-        }
+            if (when := date(1970, 1, 1) + timedelta(int(day))) >= since:
+                by_day[when][what] = float(amount)
+        return {day: Spending.model_validate(by_day[day]) for day in sorted(by_day)}
 
     async def _issue(self, action: str, name: str, fields: dict[str, Any]) -> Credentials:
         token = _TOKEN_PREFIX + secrets.token_hex(24)
@@ -74,6 +73,10 @@ class UserStore:
         return Credentials(name=name, token=token)
 
     async def _write(self, action: str, name: str, fields: dict[str, Any]) -> None:
+        if name != ADMIN and fields.get("qpu_seconds", 0) is None:
+            raise InvalidRequest(
+                "must be a number; only the admin can have no limit", field="quota.qpu_seconds"
+            )
         words = ("" if word is None else word for word in chain(*fields.items()))
         is_taken = action == "add" and name.casefold() == ADMIN
         match (

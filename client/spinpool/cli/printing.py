@@ -54,11 +54,12 @@ def describe_result(result: "ResultSummary") -> str:
         f"{beta:g}" for beta in (result.beta if isinstance(result.beta, list) else [result.beta])
     )
     beta = "" if result.guarantee == "heuristic" else f"beta {betas}, "
+    error = f" +- {result.log_z_error:.2g}" if result.log_z_error else ""
     lines = {
         "sampler": f"{result.sampler} ({result.guarantee}{verdict}), {beta}seed {result.seed}",
         "reads": f"{sum(result.energies.counts):,}",
         "lowest energy": f"{result.lowest_energy:.10g}",
         "mean energy": f"{result.mean_energy:.10g}",
-        "ln Z": None if result.log_z is None else f"{result.log_z:.10g}",
+        "ln Z": None if result.log_z is None else f"{result.log_z:.10g}{error}",
     }
     return "\n".join(f"{name:15}{value}" for name, value in lines.items() if value)

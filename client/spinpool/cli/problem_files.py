@@ -1,7 +1,6 @@
 """What `spinpool sample` and `spinpool solve` share: a problem file in, and files out."""
 
 import sys
-import warnings
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -11,11 +10,13 @@ from typer import Argument, Option
 from spinpool.cli.printing import printable
 from spinpool.files import export, problems
 from spinpool.files.problems import Instance
+from spinpool.files.reports import read_described
 from spinpool.model.errors import InvalidRequest
 from spinpool.model.extras import needs_extra
 from spinpool.model.limits import MAX_SEED
 from spinpool.model.problem import Vartype
 from spinpool.model.result import Result
+from spinpool.wire.files import FileInfo
 
 
 def _check_place(path: Path | None, kinds: tuple[str, ...]) -> Path | None:
@@ -73,28 +74,17 @@ Picture = Annotated[
 ]
 
 
-def read_problem(file: Path, out: Path | None, **how: Any) -> Instance:
+def read_problem(file: Path, out: Path | None, **how: Any) -> tuple[Instance, FileInfo]:
     if out and out.exists() and out.samefile(file):
         raise InvalidRequest(f"--out would overwrite the problem in {file}")
-    with warnings.catch_warnings(record=True) as notes:
-        instance = problems.read(file, **how)
-    for note in notes:
-        print(f"{file}: {note.message}", file=sys.stderr)
-    if (
-        instance.format in ("qbsolv", "biqmac", "orlib")
-        and how["maximize"] is None
-        and not instance.is_negated
-    ):
-        advice = "If high is, as in OR-Library's bqp sets, give --maximize."
-        print(f"{file} does not say which way to go, so low is good. {advice}", file=sys.stderr)
-    return instance
+    instance, info = read_described(file, **how)
+    for note in info.notes:
+        print(f"{file}: {note}", file=sys.stderr)
+    return instance, info
 
 
-def heading(file: Path, instance: Instance) -> str:
-    kind = "-1/+1" if instance.vartype == "SPIN" else "0/1"
-    size = f"{len(instance.h):,} variables of {kind}, {len(instance.J):,} edges"
-    format = "dimacs graph as max-cut" if instance.format == "dimacs" else instance.format
-    return f"{printable(file.name)}: {format}, {size}"
+def heading(info: FileInfo) -> str:
+    return f"{printable(info.name)}: {info.description}"
 
 
 def draw_energies(path: Path, result: Result, title: str) -> None:

@@ -7,7 +7,7 @@ from typer import Option
 from spinpool.cli import problem_files as shared
 from spinpool.cli.options import Json, SamplerName, SamplerOptions, parse_options
 from spinpool.cli.printing import describe_result, printable
-from spinpool.files import export
+from spinpool.files import export, reports
 from spinpool.files.problems import Instance
 from spinpool.model.errors import InvalidRequest
 from spinpool.sdk.fallback import pool_or_engine
@@ -40,7 +40,7 @@ def sample(
     as_json: Json = False,
 ) -> None:
     """Draw Boltzmann samples of a problem file, through your pool or else in this process."""
-    instance = shared.read_problem(
+    instance, info = shared.read_problem(
         file, out, format=format, vartype=vartype, maximize=maximize, problem=problem
     )
     settings: dict[str, Any] = {
@@ -52,14 +52,10 @@ def sample(
     }
     with pool_or_engine() as pool:
         result = pool.sample(**instance.terms | settings, label=printable(file.name))
-    found: dict[str, Any] = dict(result) | {
-        "variables": list(instance.labels),
-        "is_maximized": instance.is_negated,
-    }
-    title = shared.heading(file, instance) + ", negated" * instance.is_negated
+    found = reports.sampled(info, instance.labels, dict(result))
+    title = shared.heading(info) + ", negated" * instance.is_negated
     text = f"{title}\n{describe_result(summarise(result))}"
     if instance.is_maxcut:
-        found["cuts"] = instance.cut(result.energies)
         text += f"\n{'largest cut':15}{found['cuts'].max():.10g}"
     if out:
         export.write(out, found, result)

@@ -8,7 +8,7 @@ from spinpool import solving
 from spinpool.cli import problem_files as shared
 from spinpool.cli.options import Json
 from spinpool.cli.printing import printable
-from spinpool.files import export
+from spinpool.files import export, reports
 from spinpool.sdk.fallback import pool_or_engine
 
 _SHOWN_VARIABLES = 60
@@ -29,34 +29,24 @@ def solve(
     as_json: Json = False,
 ) -> None:
     """Find a problem file's lowest energy, through your pool or else in this process."""
-    instance = shared.read_problem(
+    instance, info = shared.read_problem(
         file, out, format=format, vartype=vartype, maximize=maximize, problem=problem
     )
     with pool_or_engine() as pool:
         best = solving.solve(pool, **instance.terms, seed=seed, effort=effort, label=printable(file.name))
-    sign = -1 if instance.is_negated else 1  # energies are given in the file's own terms
-    found = {
-        "energy": sign * best.energy + 0.0,
-        "sample": best.sample,
-        "variables": list(instance.labels),
-        "is_optimal": best.is_optimal,
-        "is_maximized": instance.is_negated,
-    }
+    found = reports.solved(info, instance.labels, best.energy, best.sample, best.is_optimal)
     verdict = "proven optimal" if best.is_optimal else "the best found by annealing"
     lines = {"maximum" if instance.is_negated else "lowest energy": f"{found['energy']:.10g} ({verdict})"}
     if instance.is_maxcut:
-        found["cut"] = float(instance.cut(best.energy))
         lines["cut"] = f"{found['cut']:.10g}"
     fits = len(best.sample) <= _SHOWN_VARIABLES
     lines["sample"] = (
         " ".join(map(str, best.sample)) if fits else f"in {out}" if out else "give --out or --json to see it"
     )
-    text = "\n".join(
-        [shared.heading(file, instance), *(f"{name:15}{value}" for name, value in lines.items())]
-    )
+    text = "\n".join([shared.heading(info), *(f"{name:15}{value}" for name, value in lines.items())])
     if out:
         export.write(out, found)
     print(export.as_json(found) if as_json else text)
     if histogram:
-        drawn = best.result.model_copy(update={"energies": sign * best.result.energies})
-        shared.draw_energies(histogram, drawn, shared.heading(file, instance))
+        drawn = best.result.model_copy(update={"energies": info.objective(best.result.energies)})
+        shared.draw_energies(histogram, drawn, shared.heading(info))

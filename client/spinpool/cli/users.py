@@ -15,14 +15,13 @@ from spinpool.wire.users import Credentials, Period
 users = typer.Typer(no_args_is_help=True, help="Add, list and change the pool's users. For the admin.")
 
 Cpu = Annotated[float | None, Option(min=0, help="In each period; `inf` is no limit.")]
-Qpu = Annotated[float | None, Option(min=0, help="In each period.")]
+Qpu = Annotated[float | None, Option(min=0, help="In each period; `inf`, for the admin alone, is no limit.")]
 Every = Annotated[Period | None, Option(help="By the UTC calendar.")]
 
 
 def _quota(cpu_seconds: float | None, qpu_seconds: float | None, period: str | None) -> dict[str, Any]:
     given = {"cpu_seconds": cpu_seconds, "qpu_seconds": qpu_seconds, "period": period}
-    quota: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    return quota | ({"cpu_seconds": None} if cpu_seconds == math.inf else {})
+    return {name: None if value == math.inf else value for name, value in given.items() if value is not None}
 
 
 def _hand_over(credentials: Credentials, url: str, as_json: bool) -> None:

@@ -5,7 +5,7 @@ that start with `$` mark what JSON lacks: numpy's scalars, tuples, and keys that
 """
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,9 @@ FORMAT_VERSION = 1
 
 def _encode(value: Any, arrays: dict[str, Any], name: str = "") -> Any:
     """Moves the arrays in `value` to `arrays`, and returns the rest as JSON can hold it."""
-    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
+    if hasattr(value, "dtype") and value.dtype.kind in "biuf":
         arrays[name := name or f"array_{len(arrays)}"] = value
-        return {"$array" if isinstance(value, np.ndarray) else "$scalar": name}
+        return {"$scalar" if isinstance(value, np.generic) else "$array": name}
     if isinstance(value, Mapping):
         if all(isinstance(key, str) and not key.startswith("$") for key in value):
             return {key: _encode(entry, arrays) for key, entry in value.items()}
@@ -48,8 +48,8 @@ def _decode(found: dict[str, Any], read: Callable[[str], np.ndarray]) -> Any:
     return found
 
 
-def entries(result: Result) -> dict[str, Any]:
-    """What the file holds. `load` passes over any entries that are added to these."""
+def entries(result: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """What the file holds, from a result's fields. `load` passes over any entries that are added to these."""
     arrays: dict[str, Any] = {}
     fields = json.dumps({name: _encode(value, arrays, name) for name, value in result}).encode()
     return {"format_version": FORMAT_VERSION, "result": np.frombuffer(fields, np.uint8)} | arrays

@@ -15,6 +15,7 @@ import httpx
 
 from spinpool.model.errors import (
     PROBLEM_JSON,
+    BadToken,
     PoolBusy,
     PoolError,
     PoolUnavailable,
@@ -74,7 +75,10 @@ def is_loopback(host: str) -> bool:
 
 def _error_in(reply: Reply, url: str) -> PoolError:
     if reply.headers.get("content-type") == PROBLEM_JSON:
-        return PoolError.from_details(ProblemDetails.model_validate_json(reply.body))
+        error = PoolError.from_details(ProblemDetails.model_validate_json(reply.body))
+        if isinstance(error, BadToken):
+            return BadToken(f"{error}. To give another token, run `spinpool login` or set SPINPOOL_TOKEN")
+        return error
     answer = f"{url} answered {reply.status} {responses.get(reply.status, '')}"
     if reply.status in _GATEWAY_ERRORS:
         return PoolUnavailable(answer)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from spinpool.model.result import Result
-from spinpool.wire.status import Histogram, ResultSummary
+from spinpool.model.result import Result, verdict
+from spinpool.wire.status import Histogram, ResultSummary, Rows
 
-_MOST_BINS = 40
+_MOST_BINS, _MOST_ROWS = 40, 200
 
 
 def _bin_edges(energies: np.ndarray) -> np.ndarray:
@@ -19,7 +19,26 @@ def _bin_edges(energies: np.ndarray) -> np.ndarray:
     return levels[0] - gaps.min() / 2 + width * np.arange((span + gaps.min() / 2) // width + 2)
 
 
+def _rows(result: Result) -> Rows:
+    by_row = {
+        "beta": result.beta,
+        "lowest_energy": result.energies.min(axis=-1),
+        "mean_energy": np.average(result.energies, axis=-1, weights=result.counts),
+        "log_z": result.log_z,
+        "log_z_error": result.log_z_error,
+    }
+    batch = result.energies.shape[:-1]
+    return Rows.model_validate(
+        {
+            name: None if values is None else np.broadcast_to(values, batch).flat[:_MOST_ROWS].tolist()
+            for name, values in by_row.items()
+        }
+    )
+
+
 def summarise(result: Result) -> ResultSummary:
+    """Of the samples, it looks only at their shape."""
+    is_batch = result.energies.ndim > 1
     counts, edges = np.histogram(result.energies, _bin_edges(result.energies), weights=result.counts)
     return ResultSummary(
         **result.model_dump(include={"sampler", "guarantee", "diagnostics", "timing"}),
@@ -28,6 +47,9 @@ def summarise(result: Result) -> ResultSummary:
         shape=list(result.samples.shape),
         lowest_energy=result.energies.min(),
         mean_energy=np.average(result.energies, weights=result.counts),
-        log_z=result.log_z if result.energies.ndim == 1 else None,
+        verdict=verdict(result.guarantee, result.diagnostics),
+        log_z=None if is_batch else result.log_z,
+        log_z_error=None if is_batch else result.log_z_error,
+        rows=_rows(result) if is_batch else None,
         energies=Histogram(edges=edges.tolist(), counts=counts.tolist()),
     )

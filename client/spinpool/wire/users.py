@@ -1,7 +1,7 @@
 """Users, quotas and usage."""
 
 import re
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, field_validator
@@ -18,7 +18,7 @@ _NAME = re.compile(r"[^\W_]([\w .@'+-]*[\w.])?")
 
 class Quota(StrictModel):
     cpu_seconds: Seconds | None = Field(default=None, description="Null is no limit.")
-    qpu_seconds: Seconds = 0
+    qpu_seconds: Seconds | None = Field(default=0, description="Null is no limit, for the admin alone.")
     period: Period = Field(default="month", description="By the UTC calendar; weeks start on Monday.")
 
 
@@ -50,6 +50,13 @@ class Spending(BaseModel):
     jobs: int = 0
     cpu_seconds: float = 0
     qpu_seconds: float = 0
+
+
+class Day(Spending):
+    """A line of the ledger."""
+
+    user: str
+    date: date
 
 
 class Limits(BaseModel):

@@ -2,19 +2,16 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
-from typing import Any
 
 from fastapi import Response
 from starlette.types import Receive, Scope, Send
 
 from spinpool.model.errors import PoolBusy, PoolError
-from spinpool_server.offloading import Offloader
 from spinpool_server.sharing.connections import connection_of
 from spinpool_store.pieces import Buffer
-from spinpool_store.records import Record
 from spinpool_store.store import Store
 
 CHUNK_BYTES = 2**17
@@ -33,10 +30,10 @@ async def _in_chunks(parts: AsyncIterator[Buffer]) -> AsyncIterator[bytes]:
 
 
 class Downloads:
-    def __init__(self, store: Store, offloader: Offloader) -> None:
-        self._store, self._offloader, self.turn = store, offloader, store.round_robin.turn
+    def __init__(self, store: Store) -> None:
+        self._store, self.turn = store, store.round_robin.turn
         self._places = defaultdict[str, asyncio.Semaphore](partial(asyncio.Semaphore, USER_DOWNLOADS))
-        self._whole_results = defaultdict[str, asyncio.Lock](asyncio.Lock)
+        self._large_reads = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     @asynccontextmanager
     async def place(self, user: str, job_id: str, may_refuse: bool) -> AsyncIterator[None]:
@@ -52,14 +49,9 @@ class Downloads:
             finally:
                 self._places[user].release()
 
-    async def on_whole(
-        self, user: str, record: Record, function: Callable[..., object], *args: object
-    ) -> Any:
-        """`function(packed result, *args)`, for work that needs all of it. A user has one such at a time."""
-        async with self._whole_results[user]:
-            await self.turn(user)
-            result = await self._store.jobs.open_result(record, user).read(0, record.result_bytes)
-            return await self._offloader.on_result(user, function, result, *args, size=len(result))
+    def alone(self, user: str) -> asyncio.Lock:
+        """Held for work that needs much of a result at once, so that a user has one such at a time."""
+        return self._large_reads[user]
 
 
 class Download(Response):

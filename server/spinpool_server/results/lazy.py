@@ -48,10 +48,17 @@ class LazyArray(Lazy):
         first, end, _ = rows.indices(len(self))
         return self._rows(first, (end - first, *self.shape[1:]))
 
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype(DTYPES.get(self._code, np.int8))
+
+    def reshape(self, shape: tuple[int, ...]) -> "LazyArray":
+        return self._rows(0, shape)
+
     async def read(self) -> np.ndarray:
         count = math.prod(self.shape)
         if self._code in DTYPES:
-            kind = np.dtype(DTYPES[self._code])
+            kind = self.dtype
             data = await self._result.read(self._start + self._first * kind.itemsize, count * kind.itemsize)
             return np.frombuffer(data, kind).reshape(self.shape)
         first, spare = divmod(self._first, 8)
@@ -141,3 +148,7 @@ async def outline(value: Any) -> Any:
 
 async def read_array(array: LazyArray | np.ndarray) -> np.ndarray:
     return await array.read() if isinstance(array, LazyArray) else array
+
+
+async def read_rows(array: LazyArray | np.ndarray, first: int, count: int) -> np.ndarray:
+    return await read_array(array[first : first + count])

@@ -3,29 +3,32 @@
 import math
 from contextlib import suppress
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
-from spinpool.model.errors import InvalidRequest, PoolError, PoolUnavailable
+from spinpool.model.errors import InvalidRequest, JobNotFound, PoolError, PoolUnavailable
 from spinpool.model.limits import BRIEF_WAIT_SECONDS, MAX_WAIT_SECONDS
-from spinpool.model.result import Result
 from spinpool.wire.jobs import Cancellation, Cancelled, JobInfo, JobReply, Status
-from spinpool.wire.packing import MSGPACK, unpack
+from spinpool.wire.packing import MSGPACK
 from spinpool.wire.status import JobSummary
-from spinpool.wire.summary import summarise
 from spinpool_server import openapi
 from spinpool_server.admission import id_for_key
 from spinpool_server.auth import require_admin
 from spinpool_server.bodies import read_small_json
-from spinpool_server.results.replies import job_reply
+from spinpool_server.problem_files import Source
+from spinpool_server.results.downloads import Download
+from spinpool_server.results.exports import Export
+from spinpool_server.results.replies import job_reply, require_result
+from spinpool_server.results.summaries import summary_of
 from spinpool_server.service import User, caller, service_of
 from spinpool_server.sharing.waits import until_caller_leaves
-from spinpool_store.pieces import Buffer
 from spinpool_store.records import Record
 from spinpool_store.search import JobFilter
 
 router = APIRouter(tags=["jobs"])
+
+_FILE_TYPES = {"csv": "text/csv", "npz": "application/octet-stream"}
 
 Wait = Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, description=openapi.WAIT_MEANING)]
 
@@ -90,18 +93,37 @@ async def read_job(request: Request, user: User, id: str, wait: Wait = 0) -> Res
     return job_reply(request, user, record)
 
 
-def _summary(result: Buffer) -> dict[str, Any]:
-    return summarise(Result.model_validate(unpack(result))).model_dump()
+async def _source_of(request: Request, record: Record) -> Source | None:
+    stored = await service_of(request).store.jobs.source(record)
+    return Source.unpacked(stored) if stored else None
 
 
-@router.get("/v1/jobs/{id}/summary", responses=openapi.errors(404, 422))
+@router.get("/v1/jobs/{id}/summary", responses=openapi.errors(404, 410, 422))
 async def summarise_job(request: Request, user: User, id: str) -> JobSummary:
-    """A job's state, with its diagnostics and a histogram of its energies in place of the samples."""
+    """A job's state, with its verdict, its diagnostics and a histogram in place of the samples."""
     service = service_of(request)
-    record, summary = await service.store.jobs.read(id, user), None
-    if record.result_bytes:
-        summary = await service.downloads.on_whole(user, record, _summary)
-    return JobSummary(**dict(record.info), result=summary)
+    record = await service.store.jobs.read(id, user)
+    source = await _source_of(request, record)
+    summary = await summary_of(service, user, record) if record.result_bytes else None
+    return JobSummary(**dict(record.info), result=summary, file=source.file if source else None)
+
+
+@router.get(
+    "/v1/jobs/{id}/result.{kind}",
+    response_class=Response,
+    responses={200: {"content": {media: {} for media in _FILE_TYPES.values()}}}
+    | openapi.errors(404, 410, 422),
+)
+async def download_result(request: Request, user: User, id: str, kind: Literal["csv", "npz"]) -> Response:
+    """A job's result as a file: a line for each read, or numpy's arrays, which `Result.load` also opens."""
+    service = service_of(request)
+    require_result(record := await service.store.jobs.read(id, user))
+    if not record.result_bytes:
+        raise JobNotFound(f"job {id} has no result: its status is {record.info.status}")
+    export = Export(service, user, record, await _source_of(request, record))
+    headers = {"Content-Disposition": f'attachment; filename="{record.info.id}.{kind}"'}
+    parts = export.csv() if kind == "csv" else export.npz()
+    return Download(service.downloads, user, parts, headers, _FILE_TYPES[kind])
 
 
 def _id_or_time(text: str) -> str | datetime:

@@ -2,12 +2,13 @@
 
 import io
 import logging
+from datetime import date
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
 from spinpool.files.spreadsheet import write_csv
-from spinpool.wire.users import ADMIN, Account, Credentials, NewUser, Spending, UserChange
+from spinpool.wire.users import ADMIN, Account, Credentials, Day, NewUser, Spending, UserChange
 from spinpool_server import openapi
 from spinpool_server.auth import require_admin
 from spinpool_server.bodies import read_small_json
@@ -62,11 +63,30 @@ async def rotate_token(request: Request, name: str) -> Credentials:
     return rotated
 
 
-async def _ledger(users: UserStore, accounts: list[Account]) -> Response:
+Whose = Annotated[str, Query(description="For the admin: whose usage.")]
+
+
+async def _account(users: UserStore, me: str, user: str) -> Account:
+    if user not in ("", me):
+        require_admin(me)
+    return await users.account(user or me)
+
+
+async def _ledger(users: UserStore, me: str, user: str, since: date = date.min) -> list[Day]:
+    accounts = await users.accounts() if me == ADMIN and not user else [await _account(users, me, user)]
+    return [
+        Day(user=account.name, date=day, **dict(spent))
+        for account in accounts
+        for day, spent in (await users.days(account.name, since)).items()
+    ]
+
+
+def _as_csv(ledger: list[Day]) -> Response:
     rows: list[list[object]] = [["user", "date", *Spending.model_fields]]
-    for account in accounts:
-        for day, spent in (await users.days(account.name)).items():
-            rows.append([account.name, str(day), *(round(amount, 6) for _, amount in spent)])
+    rows += (
+        [day.user, str(day.date), *(round(getattr(day, what), 6) for what in Spending.model_fields)]
+        for day in ledger
+    )
     write_csv(text := io.StringIO(), rows)
     headers = {"Content-Disposition": 'attachment; filename="usage.csv"'}
     return Response(text.getvalue().encode("utf-8-sig"), headers=headers, media_type="text/csv")
@@ -81,14 +101,15 @@ async def _ledger(users: UserStore, accounts: list[Account]) -> Response:
 async def read_usage(
     request: Request,
     me: User,
-    user: Annotated[str, Query(description="For the admin: whose usage.")] = "",
+    user: Whose = "",
     format: Literal["json", "csv"] = "json",
 ) -> Account | Response:
     """Your quota and usage. As CSV, the ledger by user and day; the admin gets everyone's."""
-    if user not in ("", me):
-        require_admin(me)
     users = service_of(request).store.users
-    account = await users.account(user or me)
-    if format == "json":
-        return account
-    return await _ledger(users, await users.accounts() if me == ADMIN and not user else [account])
+    return await _account(users, me, user) if format == "json" else _as_csv(await _ledger(users, me, user))
+
+
+@router.get("/v1/usage/days", responses=openapi.errors(403, 404, 422))
+async def read_ledger(request: Request, me: User, user: Whose = "", since: date = date.min) -> list[Day]:
+    """What you were billed on each day, in UTC. The admin gets everyone's."""
+    return await _ledger(service_of(request).store.users, me, user, since)

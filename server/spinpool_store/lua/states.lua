@@ -46,7 +46,9 @@ local function describe(job, with_result)
   }
 end
 
-local function record_bytes(job) return RECORD_BYTES + #(job.label or '') + #(job.context or '') end
+local function record_bytes(job)
+  return RECORD_BYTES + #(job.label or '') + #(job.context or '') + (job.source_bytes or 0)
+end
 
 local function set_bytes(job, bytes)
   add_whole(key('stored'), job.user, bytes - (tonumber(job.bytes) or 0))

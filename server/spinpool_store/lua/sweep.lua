@@ -12,7 +12,7 @@ for _, id in ipairs(due) do
   if job.dropped then
     set_bytes(job, 0)
     redis.call('ZREM', key('jobs', job.user), id)
-    redis.call('DEL', key('job', id))
+    redis.call('DEL', key('job', id), key('source', id))
   else
     drop_result(job)
   end
