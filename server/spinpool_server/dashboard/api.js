@@ -1,26 +1,52 @@
 // The REST routes. The token lives in this tab's sessionStorage, and goes in a header, never in a cookie.
 
-export const session = {
-  get token() { return sessionStorage.getItem("token"); },
-  set token(value) { value ? sessionStorage.setItem("token", value) : sessionStorage.removeItem("token"); },
-};
+import { shared } from "./view.js";
 
-export async function request(method, path, body) {
-  const headers = { Authorization: `Bearer ${session.token}`, "Content-Type": "application/json" };
-  const reply = await fetch(`v1/${path}`, { method, headers, body: JSON.stringify(body) }).catch(() => {
-    throw new Error("The pool does not answer. Trying again…");
-  });
-  if (reply.ok) return reply;
-  const problem = await reply.json().catch(() => ({ detail: `The pool answered ${reply.status}.` }));
-  throw Object.assign(new Error(problem.detail), { status: reply.status });
+const PATIENCE_SECONDS = 30;
+const PASSING_STATUSES = [429, 502, 503, 504];
+
+export const session = shared({ token: sessionStorage.getItem("token") });
+
+export function signIn(token) {
+  sessionStorage.setItem("token", token);
+  session.set({ token });
 }
 
-export const call = async (...details) => (await request(...details)).json();
-export const get = (path) => call("GET", path);
+export function signOut(reason) {
+  sessionStorage.removeItem("token");
+  session.set({ reason });
+}
 
-// Wraps what a button does, so that the page shows its outcome at once.
-export const action = (work) => async (event) => {
-  event.preventDefault();
-  const error = await work(event).then(() => null, (failure) => failure);
-  dispatchEvent(new CustomEvent("acted", { detail: error }));
-};
+export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
+
+// Leaves out what has no value, and repeats a name for each entry of a list.
+export function query(values) {
+  const pairs = Object.entries(values).flatMap(([name, value]) => [value].flat().map((each) => [name, each]));
+  const text = String(new URLSearchParams(pairs.filter(([, value]) => (value ?? "") !== "")));
+  return text && `?${text}`;
+}
+
+function unanswered() {
+  throw Object.assign(new Error("The pool does not answer."), { isPassing: true, isUnanswered: true });
+}
+
+// The errors that it throws have `isPassing` if the same request may work later.
+export async function request(method, path, options = {}) {
+  const { json, body = JSON.stringify(json), seconds = PATIENCE_SECONDS, read = "json", token = session.get().token } = options;
+  const headers = { Authorization: `Bearer ${token}`, ...options.headers };
+  const signal = AbortSignal.any([AbortSignal.timeout(1000 * seconds), options.signal].filter(Boolean));
+  const reply = await fetch(`v1/${path}`, { method, headers, body, signal, cache: "no-store" }).catch(unanswered);
+  if (reply.ok) return reply[read]().catch(unanswered);
+  const { detail = `The pool answered ${reply.status}.`, field } = await reply.json().catch(() => ({}));
+  if (reply.status === 401 && token === session.get().token) signOut(`You were signed out. ${sentence(detail)}`);
+  throw Object.assign(new Error(detail), { status: reply.status, field, isPassing: PASSING_STATUSES.includes(reply.status) });
+}
+
+export const get = (path, signal) => request("GET", path, { signal });
+
+// A link cannot carry the token, so the file passes through the page.
+export async function download(path, name) {
+  const href = URL.createObjectURL(await request("GET", path, { read: "blob", seconds: 3600 }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

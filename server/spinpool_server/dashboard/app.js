@@ -1,73 +1,92 @@
-// Signs in, picks the page from the address, and keeps it fresh.
+// The frame around every page: who is signed in, which page the address names, and what has gone wrong.
 
-import { get, session } from "./api.js";
-import { el, update } from "./dom.js";
-import { jobPage } from "./job.js";
-import { overviewPage } from "./overview.js";
-import { usersPage } from "./users.js";
+import { render } from "preact";
+import { useErrorBoundary } from "preact/hooks";
+import { failure } from "./actions.js";
+import { request, sentence, session, signOut } from "./api.js";
+import { Dialogs } from "./dialogs.js";
+import { guardInput } from "./input.js";
+import { JobPage } from "./pages/job.js";
+import { JobsPage } from "./pages/jobs.js";
+import { OverviewPage } from "./pages/overview.js";
+import { RunPage, takeDroppedFiles } from "./pages/run.js";
+import { SignInPage } from "./pages/sign_in.js";
+import { UsagePage } from "./pages/usage.js";
+import { UsersPage } from "./pages/users.js";
+import { Hint, Loaded, Problem, Title, withCode } from "./parts.js";
+import { outages, usePolled } from "./polling.js";
+import { html, shared } from "./view.js";
 
-const REFRESH_MS = 1500;
-const find = (selector) => document.querySelector(selector);
-let page, timer, actionError, latest = 0;
-
-function showTrouble(error) {
-  find("#trouble").textContent = error?.message ?? "";
-  find("#trouble").hidden = !error;
-}
-
-// A page is `live`, which is drawn anew each time, and `fixed` parts such as forms, which are not.
-function open() {
-  const [name, id] = location.hash.slice(1).split("/");
-  page = name === "users" ? usersPage() : name === "job" ? jobPage(id) : overviewPage();
-  actionError = null;
-  find("main").replaceChildren(...(session.token ? [el("div", { id: "live" }), ...(page.fixed ?? [])] : []));
-  find("#sign-in").hidden = Boolean(session.token);
-  find("nav").hidden = true;
-  find("#to-overview").ariaCurrent = name ? null : "page";
-  find("#to-users").ariaCurrent = name === "users" ? "page" : null;
-  showTrouble(null);
-  refresh();
-}
-
-async function refresh() {
-  clearTimeout(timer);
-  const mine = ++latest;
-  if (!session.token) return;
-  try {
-    const status = await get("status");
-    if (mine !== latest) return;
-    find("nav").hidden = false;
-    find("#me").textContent = status.user;
-    find("#to-users").hidden = status.user !== "admin";
-    const parts = await page.live(status);
-    if (mine !== latest) return;
-    update(find("#live"), el("div", { id: "live", class: "stack" }, parts));
-    showTrouble(actionError);
-  } catch (error) {
-    if (mine !== latest) return;
-    if (error.status === 401) signIn(null);
-    showTrouble(error);
-  }
-  if (!document.hidden) timer = setTimeout(refresh, REFRESH_MS);
-}
-
-function signIn(token) {
-  session.token = token;
-  open();
-}
-
-find("#sign-in").onsubmit = (event) => {
-  event.preventDefault();
-  const token = event.target.token.value.trim();
-  event.target.reset();
-  if (/^[!-~]+$/.test(token)) signIn(token);
-  else showTrouble(new Error("A token has only plain letters, digits and signs."));
+const HUNG_SECONDS = 5;
+const PAGES = {
+  "": { text: "Overview", Page: OverviewPage },
+  jobs: { text: "Jobs", Page: JobsPage },
+  job: { Page: JobPage },
+  run: { text: "Run a file", Page: RunPage },
+  usage: { text: "Usage", Page: UsagePage },
+  users: { text: "Users", Page: UsersPage, isForAdmin: true },
 };
-find("#sign-out").onclick = () => signIn(null);
-addEventListener("hashchange", open);
-addEventListener("visibilitychange", refresh);
-addEventListener("acted", (event) => {
-  actionError = event.detail;
-  refresh();
-});
-open();
+
+const address = shared(location.hash);
+addEventListener("hashchange", () => address.set(location.hash));
+
+function Notices() {
+  const [outage, failed] = [outages.use().toSorted((a, b) => a.since - b.since)[0], failure.use()];
+  return html`
+    <div class="notices">
+      ${outage && html`
+        <p class="notice warn" role="alert">
+          ${sentence(outage.error.message)} What you see is from before ${outage.since.toLocaleTimeString("sv")}. Trying again…
+        </p>`}
+      ${failed && html`
+        <div class="notice bad" role="alert">
+          <p>${withCode(failed)}</p>
+          <button type="button" onClick=${() => failure.set(null)}>Dismiss</button>
+        </div>`}
+    </div>`;
+}
+
+const Header = ({ children }) => html`<header><a class="brand" href="#"><img src="static/icon.svg" alt="" />spinpool</a>${children}</header>`;
+
+const NoSuchPage = () => html`<${Title} text="No such page" /><${Hint}>Go to the <a href="#">overview</a>.<//>`;
+
+function Guarded({ children }) {
+  const [error] = useErrorBoundary(reportError);
+  return error ? html`<${Problem} text="This page could not be drawn: ${error.message}" />` : children;
+}
+
+function SignedIn() {
+  const [, name, id = "", search] = address.use().match(/^#?([^/?]*)(?:\/([^?]*))?(.*)/s);
+  const polled = usePolled("status", (signal) => request("GET", "status", { signal, seconds: HUNG_SECONDS }));
+  const status = polled.data;
+  const isAdmin = status?.user === "admin";
+  const allowed = Object.entries(PAGES).filter(([, page]) => isAdmin || !page.isForAdmin);
+  const Page = new Map(allowed).get(name)?.Page ?? NoSuchPage;
+  const link = ([to, { text }]) => text && html`<a href="#${to}" aria-current=${to === name ? "page" : undefined}>${text}</a>`;
+  const leave = () => {
+    failure.set(null);
+    signOut();
+  };
+  return html`
+    <${Header}>
+      <nav aria-label="Pages">${allowed.map(link)}</nav>
+      <div class="me"><bdi>${status?.user}</bdi><button type="button" onClick=${leave}>Sign out</button></div>
+    <//>
+    <${Notices} />
+    <main tabindex="-1" class=${outages.use().length ? "stale" : ""}>
+      <${Loaded} from=${polled}>
+        ${() => html`<${Guarded} key="${name}/${id}"><${Page} status=${status} isAdmin=${isAdmin} id=${id} search=${search} /><//>`}
+      <//>
+    </main>`;
+}
+
+function App() {
+  const { token, reason } = session.use();
+  return html`
+    ${token ? html`<${SignedIn} key=${token} />` : html`<${Header} /><main><${SignInPage} reason=${reason} /></main>`}
+    <${Dialogs} />`;
+}
+
+guardInput();
+takeDroppedFiles();
+render(html`<${App} />`, document.getElementById("app"));
