@@ -123,7 +123,7 @@ async def download_result(request: Request, user: User, id: str, kind: Literal["
     export = Export(service, user, record, await _source_of(request, record))
     headers = {"Content-Disposition": f'attachment; filename="{record.info.id}.{kind}"'}
     parts = export.csv() if kind == "csv" else export.npz()
-    return Download(service.downloads, user, parts, headers, _FILE_TYPES[kind])
+    return Download(service.downloads, user, id, parts, headers, _FILE_TYPES[kind])
 
 
 def _id_or_time(text: str) -> str | datetime:
