@@ -2,6 +2,7 @@
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import { html, shared } from "./view.js";
+import { precise } from "./words.js";
 
 // Okabe and Ito's colours, which stay apart for colour-blind readers. The last is for "others".
 export const COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#c9bd2e", "#8a93a5"];
@@ -14,9 +15,11 @@ function configuration(canvas, { labels, series, x, y, stacked = false, fromZero
   const { color, borderColor, fontFamily } = getComputedStyle(canvas);
   Chart.defaults.font.family = fontFamily;
   const axis = (text, ticks) => ({ stacked, title: { display: true, text, color }, ticks: { color, ...ticks }, border: { display: false } });
-  const datasets = series.map(({ colour = COLOURS[0], type = "bar", ...rest }) => ({ type, backgroundColor: colour, borderColor: colour, ...rest }));
+  const isScale = typeof labels[0] === "number";
+  const points = (data) => (isScale ? data.map((y, place) => ({ x: labels[place], y })).sort((a, b) => a.x - b.x) : data);
+  const datasets = series.map(({ colour = COLOURS[0], type = "bar", data, ...rest }) => ({ type, data: points(data), backgroundColor: colour, borderColor: colour, ...rest }));
   return {
-    data: { labels, datasets },
+    data: { labels: isScale ? [] : labels, datasets },
     options: {
       animation: false,
       maintainAspectRatio: false,
@@ -24,7 +27,7 @@ function configuration(canvas, { labels, series, x, y, stacked = false, fromZero
       interaction: { mode: "index", intersect: false },
       datasets: { bar: { categoryPercentage: 0.92, barPercentage: 1, maxBarThickness: 64 }, line: { borderWidth: 2, pointRadius: 2.5 } },
       scales: {
-        x: { ...axis(x, { maxRotation: 0, autoSkipPadding: 18 }), grid: { display: false } },
+        x: { ...axis(x, { maxRotation: 0, autoSkipPadding: 18, includeBounds: false }), type: isScale ? "linear" : "category", grid: { display: false } },
         y: { ...axis(y, { maxTicksLimit: 6, precision: counts ? 0 : undefined }), grid: { color: borderColor }, beginAtZero: fromZero, ...range },
       },
       plugins: {
@@ -35,20 +38,21 @@ function configuration(canvas, { labels, series, x, y, stacked = false, fromZero
   };
 }
 
-function Numbers({ labels, series, x, text = String }) {
+function Numbers({ labels, series, x, text = precise }) {
   return html`
     <div class="numbers" tabindex="0" role="group" aria-label="The chart's numbers">
       <table>
         <thead><tr><th scope="col">${x}</th>${series.map(({ label }) => html`<th scope="col">${label}</th>`)}</tr></thead>
         <tbody>
           ${labels.map((label, place) => html`
-            <tr><th scope="row">${label}</th>${series.map(({ data }) => html`<td>${[data[place]].flat().map((value) => text(value)).join(" to ")}</td>`)}</tr>`)}
+            <tr><th scope="row">${typeof label === "number" ? precise(label) : label}</th>${series.map(({ data }) => html`<td>${[data[place]].flat().map((value) => text(value)).join(" to ")}</td>`)}</tr>`)}
         </tbody>
       </table>
     </div>`;
 }
 
 // `series` are `{ label, data, type, colour }`, with an entry of `data` for each of the `labels`.
+// Labels that are numbers are drawn to scale.
 export function Plot(plot) {
   const [canvas, chart] = [useRef(), useRef()];
   const [hasNumbers, setNumbers] = useState(false);

@@ -65,9 +65,9 @@ export function Table({ columns, rows, keyOf, empty, kind = "" }) {
 }
 
 // `entries` are `[name, value, explanation]`. Those with no value are left out.
-export function Facts({ entries }) {
+export function Facts({ entries, kind }) {
   const known = entries.filter((entry) => entry && (entry[1] ?? false) !== false);
-  return html`<dl>${known.map(([name, value, why]) => html`<div><dt>${name}</dt><dd>${value}${why && html`<small>${why}</small>`}</dd></div>`)}</dl>`;
+  return html`<dl class=${kind}>${known.map(([name, value, why]) => html`<div><dt>${name}</dt><dd>${value}${why && html`<small>${why}</small>`}</dd></div>`)}</dl>`;
 }
 
 // With `choices`, which are `[value, text]`, it is a select; otherwise an input.

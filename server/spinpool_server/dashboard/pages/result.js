@@ -22,24 +22,26 @@ const DIAGNOSTICS = {
 
 const isSolution = (result) => result.sampler === "solve" && !result.rows;
 const cutOf = (file, energy) => ((file?.cut_at_zero ?? null) === null ? null : file.cut_at_zero - energy / 2);
+const countRows = (shape) => shape.slice(0, -2).reduce((product, size) => product * size, 1);
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
-function solutionVerdict({ lowest_energy, diagnostics, verdict }, file) {
+function solutionVerdict({ lowest_energy, diagnostics }, file) {
   const cut = cutOf(file, lowest_energy);
   const [name, value] = cut !== null ? ["largest cut", cut] : file?.is_maximized ? ["maximum", -lowest_energy] : ["lowest energy", lowest_energy];
   if (diagnostics.is_optimal) return [`The ${name} is ${precise(value)}.`, "This is proven optimal."];
   const found = name === "maximum" ? "highest value" : name;
-  return [`The ${found} found is ${precise(value)}.`, `This is the best found by annealing, so a better one may exist. About the reads: ${verdict[0].toLowerCase()}${verdict.slice(1)}`];
+  return [`The ${found} found is ${precise(value)}.`, "This is the best found by annealing, so a better one may exist."];
 }
 
 // A headline, and what follows it.
 export function resultVerdict({ result, file }) {
   if (isSolution(result)) return solutionVerdict(result, file);
-  const rows = result.shape.slice(0, -2).reduce((product, size) => product * size, 1);
+  const rows = countRows(result.shape);
   const reads = `${counted(sum(result.energies.counts) / rows, "read")} of ${counted(result.shape.at(-1), "variable")}`;
   const drawn = `${reads}${result.rows ? ` for each of ${counted(rows, "row")}` : ""}, from ${result.sampler}.`;
   const advice = result.diagnostics.converged === false ? "Run it again for longer, or leave the sampler and its length to auto." : "";
-  return [`${drawn} ${result.verdict}`, advice];
+  const logZ = result.log_z === null ? "" : `ln Z is ${withError(result.log_z, result.log_z_error)}.`;
+  return [`${drawn} ${result.verdict}`, advice || logZ];
 }
 
 function Numbers({ result, file }) {
@@ -68,27 +70,25 @@ function plainly(value) {
 
 function Diagnostics({ diagnostics }) {
   const entries = Object.entries(diagnostics).map(([name, value]) => [DIAGNOSTICS[name]?.[0] ?? name, plainly(value), DIAGNOSTICS[name]?.[1]]);
-  return entries.length > 0 && html`<${Card} title="Diagnostics"><${Facts} entries=${entries} /><//>`;
+  return entries.length > 0 && html`<${Card} title="Diagnostics"><${Facts} kind="wide" entries=${entries} /><//>`;
 }
 
 function Histogram({ result, file }) {
   const { edges, counts } = result.energies;
   const isCut = isSolution(result) && cutOf(file, 0) !== null;
-  const isFlipped = isCut || (isSolution(result) && file?.is_maximized);
+  const isFlipped = isSolution(result) && file?.is_maximized;
   const [x, shown] = isCut ? ["Cut", (energy) => cutOf(file, energy)] : isFlipped ? ["Objective", (energy) => -energy] : ["Energy", (energy) => energy];
   const middles = counts.map((_, bin) => shown((edges[bin] + edges[bin + 1]) / 2));
-  const decimals = Math.max(2 - Math.floor(Math.log10(edges[1] - edges[0])), 0);
-  const labels = middles.map((value) => precise(counts.length > 1 ? Number(value.toFixed(Math.min(decimals, 100))) : value));
-  const inOrder = (values) => (isFlipped ? values.toReversed() : values);
+  const labels = counts.length > 1 ? middles : [precise(middles[0])];
   return html`
     <${Card} title="Reads by ${x.toLowerCase()}">
-      <${Plot} counts labels=${inOrder(labels)} series=${[{ label: "Reads", data: inOrder(counts) }]} x=${x} y="Reads" text=${whole} />
+      <${Plot} counts labels=${labels} series=${[{ label: "Reads", data: counts }]} x=${x} y="Reads" text=${whole} />
     <//>`;
 }
 
 function Rows({ result: { rows, shape } }) {
   const isByBeta = rows.beta.length > 1 && new Set(rows.beta).size === rows.beta.length;
-  const along = { x: isByBeta ? "Beta" : "Row", labels: rows.beta.map((beta, row) => precise(isByBeta ? beta : row, 4)), fromZero: false, text: precise };
+  const along = { x: isByBeta ? "Beta" : "Row", labels: rows.beta.map((beta, row) => (isByBeta ? beta : String(row))), fromZero: false };
   const energies = [
     { label: "Mean", type: "line", data: rows.mean_energy },
     { label: "Lowest", type: "line", data: rows.lowest_energy, colour: COLOURS[1] },
@@ -98,8 +98,7 @@ function Rows({ result: { rows, shape } }) {
     { label: "ln Z", type: "line", data: rows.log_z },
     errorBars && { label: "± its standard error", data: errorBars, colour: COLOURS[1], maxBarThickness: 4 },
   ].filter(Boolean);
-  const isCut = shape.slice(0, -2).reduce((product, size) => product * size) > rows.beta.length;
-  const part = isCut ? `, first ${rows.beta.length}` : "";
+  const part = countRows(shape) > rows.beta.length ? `, first ${rows.beta.length}` : "";
   return html`
     <${Card} title="Energy of each row${part}"><${Plot} ...${along} series=${energies} y="Energy" /><//>
     ${rows.log_z && html`<${Card} title="ln Z of each row${part}"><${Plot} ...${along} series=${logZ} y="ln Z" /><//>`}`;
@@ -141,6 +140,7 @@ export function Result({ result, file, children }) {
       ${result.rows && html`<${Rows} ...${both} />`}
       ${result.means?.length > 0 && !isSolution(result) && html`<${Means} ...${both} />`}
     </div>
-    <div class="columns narrow"><${Numbers} ...${both} /><${Diagnostics} ...${result} />${children}</div>
+    <div class="columns"><${Numbers} ...${both} />${children}</div>
+    <${Diagnostics} ...${result} />
     ${!isSolution(result) && best}`;
 }
