@@ -18,7 +18,7 @@ from spinpool.learn.models.examples import Examples, as_bits, as_dense, as_examp
 from spinpool.learn.models.layer import sigmoid
 from spinpool.learn.models.prototypes import find_prototypes
 from spinpool.learn.runs import online
-from spinpool.learn.runs.training import require_not_cut_short
+from spinpool.learn.runs.run import require_not_cut_short
 from spinpool.learn.sampling import sample_units
 from spinpool.model.array_like import refuse_masked
 from spinpool.model.arrays import Floats

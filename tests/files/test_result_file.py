@@ -111,3 +111,14 @@ def test_writers_of_one_file_leave_one_whole_result(tmp_path):
     with ThreadPoolExecutor(4) as threads:
         for loaded in threads.map(save_and_load, results):
             assert exactly(loaded) == exactly(results[loaded.seed])
+
+
+def test_results_are_equal_if_all_but_their_timing_is(tmp_path):
+    def sample(seed=0, **options):
+        options |= {"marginals": True, "clamp": {0: [1, -1]}}
+        return engine.sample([0, 0.5, 0], [(1, 2)], [1], sampler="gibbs", seed=seed, options=options)
+
+    (result := sample()).save(tmp_path / "r.npz")
+    assert result == sample() and result == Result.load(tmp_path / "r.npz")
+    assert result != sample(1) and result != sample(aggregate=True) and result != result.samples.shape
+    assert result != result.model_copy(update={"samples": -result.samples})

@@ -12,7 +12,8 @@ from spinpool.learn.models.likelihood import log_likelihood, log_partition
 from spinpool.learn.models.machine import Autoencoder, BoltzmannMachine, load_model
 from spinpool.learn.runs.meter import Budget, Meter
 from spinpool.learn.runs.recipe import Recipe
-from spinpool.learn.runs.training import Diverged, Run, train
+from spinpool.learn.runs.run import Diverged, Run
+from spinpool.learn.runs.training import train
 from spinpool.learn.sampling import Sampler, with_settings
 from spinpool.learn.trainers import cd, corruption, field_spsa, joint_pcd, machine_bbvi, pcd, plain_spsa
 from spinpool.learn.trainers.reconstruction import reconstruction_error

@@ -32,7 +32,8 @@ class Chains:
     def sample(self, terms: tuple[Any, ...], sweeps: int, states: Any = None, **more: Any) -> Result:
         """`pool.sample(*terms, **more)`, as `sweeps` sweeps from `states`, or else from random ones."""
         more = {"vartype": self._vartype, "seed": next_seed(self._rng), "options": {}, **more}
-        chains = {"num_sweeps": sweeps, "max_sweeps": None, "initial_states": states}
+        # Every sampler with chains takes the first of these, so an error there can only mean that it has none.
+        chains = {"max_sweeps": None, "num_sweeps": sweeps, "initial_states": states}
         if not self.settings.get("has_chains", True):
             return cast(Result, self._pool.sample(*terms, **more))
         if "sampler" in self.settings:
@@ -41,7 +42,7 @@ class Chains:
         try:
             result = cast(Result, self._pool.sample(*terms, **more | {"options": options}))
         except InvalidRequest as error:
-            if not (error.field in {f"options.{name}" for name in chains} and "unknown name" in str(error)):
+            if error.field != "options.max_sweeps":
                 raise
             self.settings["has_chains"] = False
             return cast(Result, self._pool.sample(*terms, **more))

@@ -49,6 +49,15 @@ def verdict(guarantee: Guarantee, diagnostics: dict[str, Any]) -> str:
     return " ".join(filter(None, (_MEANINGS[guarantee], convergence, ending)))
 
 
+def _are_equal(a: Any, b: Any) -> bool:
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(_are_equal(a[name], b[name]) for name in a)
+    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        return len(a) == len(b) and all(map(_are_equal, a, b))
+    a, b = np.asarray(a), np.asarray(b)
+    return np.array_equal(a, b, equal_nan=a.dtype.kind == b.dtype.kind == "f")
+
+
 class Result(BaseModel):
     """Samples, and what they can be trusted for. `...` stands for the request's batch axes."""
 
@@ -80,6 +89,12 @@ class Result(BaseModel):
     )
     diagnostics: dict[str, Any] = Field(default_factory=dict)
     timing: dict[str, float] = Field(default_factory=dict, description="In seconds.")
+
+    def __eq__(self, other: object) -> bool:
+        """Whether every field but `timing` has the same values."""
+        if not isinstance(other, Result):
+            return NotImplemented
+        return _are_equal(dict(self) | {"timing": {}}, dict(other) | {"timing": {}})
 
     def __str__(self) -> str:
         *batch, reads = self.energies.shape

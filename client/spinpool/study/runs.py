@@ -18,7 +18,7 @@ from spinpool.learn.models.examples import Bits
 from spinpool.learn.models.layer import sigmoid
 from spinpool.learn.models.machine import TwoLayers
 from spinpool.learn.runs.recipe import CORRUPTIONS
-from spinpool.learn.runs.training import require_not_cut_short
+from spinpool.learn.runs.run import require_not_cut_short
 from spinpool.model.errors import InvalidRequest
 from spinpool.study.design import FOR_LIKELIHOOD, PRETRAINER, STANDARD, Cell
 

@@ -7,8 +7,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from spinpool.learn.models.examples import Examples
+from spinpool.learn.runs.loop import require_sound
 from spinpool.learn.runs.recipe import Recipe
-from spinpool.learn.runs.training import require_sound
 from spinpool.learn.sampling import Sampler
 from spinpool.model.arrays import Floats
 

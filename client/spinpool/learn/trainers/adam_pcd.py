@@ -11,7 +11,6 @@ from spinpool.learn.models.examples import as_rows
 from spinpool.learn.sampling import Sampler
 from spinpool.learn.trainers import cd, descent
 from spinpool.learn.trainers.sweep_tuning import TunedSampler
-from spinpool.learn.trainers.trainer import Trainer
 from spinpool.model.arrays import Spins
 
 
@@ -53,14 +52,4 @@ def step(
     return State(learner, moved), float((moved != chains).mean())
 
 
-TRAINER = Trainer(
-    title="PCD",
-    steps=Schedule.steps,
-    batch=128,
-    rate=Schedule.rate,
-    schedule=lambda steps, rate, _: Schedule(steps, rate),
-    init=init,
-    step=step,
-    loss="Chains' pixels changed",
-    is_generative=True,
-)
+TRAINER = replace(cd.TRAINER, schedule=lambda steps, rate, _: Schedule(steps, rate), init=init, step=step)

@@ -21,7 +21,6 @@ from spinpool.learn.sampling import Sampler, is_named, without_settings
 from spinpool.learn.trainers import natural_gradient, pcd
 from spinpool.model.arrays import Floats, Spins
 
-_FEWEST_CHAINS = 32
 _FLAWS_BIAS_RATE, _FLAWS_RATE = 1.5, 12.0  # the second is shared out over a unit's neighbours
 
 
@@ -71,10 +70,9 @@ def _toward_reads(
     return gradient.flat() / len(reads)
 
 
-def _first_chains(rng: np.random.Generator, machine: BoltzmannMachine, data: Bits) -> Spins:
-    rows = np.resize(data, (max(len(data), _FEWEST_CHAINS), data.shape[1]))
-    chances = sigmoid(machine.hidden_fields(rows))
-    return np.hstack([rows, rng.random(chances.shape) < chances])
+def _with_hidden(rng: np.random.Generator, machine: BoltzmannMachine, visible: Bits) -> Spins:
+    chances = sigmoid(machine.hidden_fields(visible))
+    return np.hstack([visible, rng.random(chances.shape) < chances])
 
 
 def step(
@@ -90,7 +88,7 @@ def step(
         state.learner.moments.steps, natural_gradient.Gains(gain, gain, gain)
     )
 
-    before = state.chains if len(state.chains) else _first_chains(rng, machine, data)
+    before = state.chains if len(state.chains) else _with_hidden(rng, machine, pcd.first_chains(data))
     free = Chains(rng, pool, state.settings[0], "BINARY")
     result = free.advance(terms, before, schedule.k)
     flaws = state.flaws

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from spinpool.learn.models.centred import CentredMachine
-from spinpool.learn.models.examples import as_rows
+from spinpool.learn.models.examples import Bits, as_rows
 from spinpool.learn.models.layer import bernoulli, sigmoid
 from spinpool.learn.models.machine import TwoLayers
 from spinpool.learn.sampling import Sampler, is_named
@@ -67,6 +67,11 @@ def init(model: CentredMachine) -> State:
     return State(model, natural_gradient.init(model), np.zeros((0, len(model.mean)), np.int8))
 
 
+def first_chains(data: Bits) -> Spins:
+    """The visible units of a chain for each row of the first minibatch, or of more if it is small."""
+    return np.resize(data, (max(len(data), _FEWEST_CHAINS), data.shape[1]))
+
+
 def _hidden(
     rng: np.random.Generator, pool: Sampler, machine: TwoLayers, visible: np.ndarray, first_chain: int
 ) -> tuple[Floats, np.ndarray]:
@@ -92,9 +97,7 @@ def step(
     learner, done = state.learner, state.learner.moments.steps
     machine, tuned = learner.model.machine().in_float32(), TunedSampler(pool, state.effort, done)
     data = as_rows(clean, "clean", machine.shape[0])
-    chains = state.chains
-    if not len(chains):
-        chains = np.resize(data, (max(len(data), _FEWEST_CHAINS), data.shape[1]))
+    chains = state.chains if len(state.chains) else first_chains(data)
     if (done + 1) % max(schedule.steps // _RESTARTS, _FEWEST_STEPS_BETWEEN) == 0:
         # Modes that look nothing like the data would grow unseen, if no chain ever fell into them.
         chains = chains.copy()

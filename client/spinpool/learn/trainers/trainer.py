@@ -28,7 +28,8 @@ class Trainer:
             a device then runs, and that one is validated.
         pretrainer: The method that first finds the weights, when no starting model is given.
         outputs: `state -> {name: arrays}`: each is written as `name.npz` beside the model.
-        first_revision: If the method has changed since 0.1.0, the trainer that finishes those checkpoints.
+        first_revision: If the method has changed since 0.1.0, a trainer whose `schedule`, `init` and `step`
+            finish those checkpoints.
     """
 
     title: str
