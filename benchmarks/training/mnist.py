@@ -17,9 +17,9 @@ RECIPE = {
     "method": "pcd",
     "units": 500,
     "hidden": "none",
-    "steps": 50_000,
-    "k": 3,
-    "rate": 0.03,
+    "steps": 46_000,
+    "k": 4,
+    "rate": 0.04,
     "validation": 0,
 }
 ANNEALING = {"steps": 100_000, "chains": 32}

@@ -61,6 +61,7 @@ class BoltzmannEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         learning_rate: float | None = None,
         k: int | None = None,
         weight_decay: float | None = None,
+        l1_decay: float | None = None,
         binarize: float | None = 0.5,
         pool: learn.Sampler | None = None,
         sampler: str = "auto",
@@ -70,7 +71,7 @@ class BoltzmannEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self.n_components, self.hidden, self.visible = n_components, hidden, visible
         self.method, self.task = method, task
         self.steps, self.batch_size, self.learning_rate = steps, batch_size, learning_rate
-        self.k, self.weight_decay = k, weight_decay
+        self.k, self.weight_decay, self.l1_decay = k, weight_decay, l1_decay
         self.binarize, self.random_state = binarize, random_state
         self.pool, self.sampler, self.options = pool, sampler, options
 
@@ -104,7 +105,7 @@ class BoltzmannEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         recipe: dict[str, Any] = {"method": self.method, "task": self.task, "seed": seed, "validation": 0}
         recipe |= {"units": self.n_components, "hidden": self.hidden, "visible": self.visible}
         recipe |= {"steps": self.steps, "batch": self.batch_size, "rate": self.learning_rate}
-        return recipe | {"k": self.k, "weight_decay": self.weight_decay}
+        return recipe | {"k": self.k, "weight_decay": self.weight_decay, "l1_decay": self.l1_decay}
 
     def _new_seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31))

@@ -109,6 +109,12 @@ def train(
         Option("--k", help="CD's and PCD's sweeps a step.", show_default="1", rich_help_panel=_RUN),
     ] = None,
     weight_decay: Annotated[float | None, Option(show_default="by method", rich_help_panel=_RUN)] = None,
+    l1_decay: Annotated[
+        float | None,
+        Option(
+            help="PCD's pull of each weight to 0.", show_default="by the data's size", rich_help_panel=_RUN
+        ),
+    ] = None,
     validation: Annotated[float, Option(help="The share held out.", rich_help_panel=_RUN)] = 0.1,
     patience: Annotated[
         int | None, Option(help="Stop after this many of the 20 checks show no gain.", rich_help_panel=_RUN)
@@ -132,7 +138,7 @@ def train(
         "separate_decoder": separate_decoder,
     }
     schedule = {"steps": steps, "batch": batch, "rate": rate, "validation": validation, "patience": patience}
-    schedule |= {"k": k, "weight_decay": weight_decay}
+    schedule |= {"k": k, "weight_decay": weight_decay, "l1_decay": l1_decay}
     recipe = learn.Recipe.for_start({"method": method, "task": task, "seed": seed} | shape | schedule, start)
     settings: dict[str, Any] = {"sampler": sampler, "options": parse_options(options)}
     budget = learn.Budget(max_calls or math.inf, math.inf if max_qpu_seconds is None else max_qpu_seconds)

@@ -32,7 +32,7 @@ class Chains:
     def sample(self, terms: tuple[Any, ...], sweeps: int, states: Any = None, **more: Any) -> Result:
         """`pool.sample(*terms, **more)`, as `sweeps` sweeps from `states`, or else from random ones."""
         more = {"vartype": self._vartype, "seed": next_seed(self._rng), "options": {}, **more}
-        # Every sampler with chains takes the first of these, so an error there can only mean that it has none.
+        # Every sampler with chains takes the first of these, so an error there means that it has none.
         chains = {"max_sweeps": None, "num_sweeps": sweeps, "initial_states": states}
         if not self.settings.get("has_chains", True):
             return cast(Result, self._pool.sample(*terms, **more))

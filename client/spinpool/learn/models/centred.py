@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
+from scipy.special import logit
 
 from spinpool import graphs
 from spinpool.learn.models.examples import as_examples, column_means
@@ -78,10 +79,12 @@ class CentredMachine:
         visible_edges: ArrayLike | None = None,
         separate_decoder: bool = False,
         mask: Any = None,
+        share_on: float = 0.5,
     ) -> Self:
         """A start for training on the 0/1 rows of `data`. The hidden units form a chain by default.
 
-        `mask[V, H]`, a numpy or scipy.sparse matrix, is true where there is to be a weight.
+        `mask[V, H]`, a numpy or scipy.sparse matrix, is true where there is to be a weight. About
+        `share_on` of the hidden units are on for an example.
         """
         mean = column_means(as_examples(data, "data"))
         rate = np.clip(mean, 0.01, 0.99)
@@ -91,8 +94,8 @@ class CentredMachine:
         else:
             weights = csr_array(mask, dtype=float, copy=True)
             weights.data = rng.normal(scale=0.1, size=weights.nnz)
-        visible_bias = np.log(rate / (1 - rate)) - weights.sum(axis=1) / 2
-        uncoupled = BoltzmannMachine(weights, visible_bias, -mean @ weights, no_edges(), np.zeros(0))
+        biases = logit(rate) - share_on * weights.sum(axis=1), logit(share_on) - mean @ weights
+        uncoupled = BoltzmannMachine(weights, *biases, no_edges(), np.zeros(0))
         edges = graphs.chain(hidden_units) if edges is None else edges
         return cls._centre(uncoupled, mean, edges, visible_edges, separate_decoder)
 

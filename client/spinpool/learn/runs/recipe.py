@@ -48,6 +48,9 @@ class Recipe(StrictModel):
     weight_decay: float | None = Field(
         default=None, ge=0, description="Each step shrinks the weights by this times its rate."
     )
+    l1_decay: float | None = Field(
+        default=None, ge=0, description="Each step of PCD moves the weights towards 0 by this times its rate."
+    )
     coupling_scale: float | None = Field(
         default=None, gt=0, description="The hidden couplings learn this many times faster than by default."
     )
@@ -92,7 +95,9 @@ class Recipe(StrictModel):
     def schedule(self, trainer: Trainer, examples: int) -> Any:
         """That trainer's, for a run on so many examples, with any of its settings that are given."""
         schedule = trainer.schedule(trainer.steps, trainer.rate, examples)
-        given = self.model_dump(include={"k", "weight_decay", "coupling_scale"}, exclude_none=True)
+        given = self.model_dump(
+            include={"k", "weight_decay", "l1_decay", "coupling_scale"}, exclude_none=True
+        )
         for name in given:
             if not (is_dataclass(schedule) and hasattr(schedule, name)):
                 raise InvalidRequest(f"is not a setting of {trainer.title}", field=name)
@@ -134,7 +139,8 @@ class Recipe(StrictModel):
             )
         more: dict[str, Any] = {"visible_edges": visible_edges, "separate_decoder": self.separate_decoder}
         if not model:
-            start = CentredMachine.random(rng, data, units, edges, mask=mask, **more)
+            share_on = self.trainer.share_on(self.trainer.steps, units)
+            start = CentredMachine.random(rng, data, units, edges, mask=mask, share_on=share_on, **more)
         elif model.shape == (data.shape[1], units):
             start = CentredMachine.around(model if mask is None else model.masked(mask), data, edges, **more)
         else:

@@ -6,6 +6,7 @@ estimated from its free samples, and that one is held at the data, in software.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from spinpool.learn.models.layer import sigmoid, summed_products
 from spinpool.learn.models.machine import BoltzmannMachine
 from spinpool.learn.sampling import Sampler, is_named, without_settings
 from spinpool.learn.trainers import natural_gradient, pcd
+from spinpool.learn.trainers.trainer import Trainer
 from spinpool.model.arrays import Floats, Spins
 
 _FLAWS_BIAS_RATE, _FLAWS_RATE = 1.5, 12.0  # the second is shared out over a unit's neighbours
@@ -28,7 +30,10 @@ _FLAWS_BIAS_RATE, _FLAWS_RATE = 1.5, 12.0  # the second is shared out over a uni
 class Schedule(pcd.Schedule):
     """Monte Carlo runs the free chains for `k` sweeps a step, and the held ones for twice as many."""
 
+    weight_decay: float = 0.005
     k: int = 5
+    l1_decay: float = 0.0
+    damping = 1  # a graph's weights are not whitened
 
 
 class State(NamedTuple):
@@ -83,10 +88,6 @@ def step(
     (num_visible, num_hidden), terms = machine.shape, machine.qubo()
     data = as_rows(clean, "clean", num_visible)
     neighbours = 2 * len(terms[1]) / (num_visible + num_hidden)
-    gain = natural_gradient.sparse_gain(neighbours)
-    rate, decay, gains = schedule.rates_at(
-        state.learner.moments.steps, natural_gradient.Gains(gain, gain, gain)
-    )
 
     before = state.chains if len(state.chains) else _with_hidden(rng, machine, pcd.first_chains(data))
     free = Chains(rng, pool, state.settings[0], "BINARY")
@@ -96,7 +97,7 @@ def step(
         flaws = flaws if len(flaws) else np.zeros(len(model.theta))
         machine, pool = _machine(model.at(model.theta + flaws)), without_settings(pool)
         flaws = flaws + _toward_reads(model, machine, result.samples, neighbours)
-        rate, decay = rate / 2, decay / 2  # the estimate of the flaws has to keep up
+        schedule = replace(schedule, rate=schedule.rate / 2)  # the estimate of the flaws has to keep up
 
     visible: np.ndarray = np.concatenate([data, result.samples[:, :num_visible]], dtype=np.float32)
     held, fields = Chains(rng, pool, state.settings[1], "BINARY"), machine.hidden_fields(visible)
@@ -115,10 +116,12 @@ def step(
     if num_hidden and follows_the_law(result):
         hidden[:] = sigmoid(fields + machine.hidden.pulls(drawn))
 
-    learner = natural_gradient.ascend(state.learner, visible, hidden, drawn, len(data), rate, decay, gains)
+    gain = natural_gradient.sparse_gain(neighbours)
+    rates = schedule.rates_at(state.learner.moments.steps, natural_gradient.Gains(gain, gain, gain))
+    learner = natural_gradient.ascend(state.learner, visible, hidden, drawn, len(data), rates)
     parts, theta, done = learner.model.parts, learner.model.theta, learner.moments.steps
-    parts.couplings[:] *= 1 - decay
-    parts.visible_couplings[:] *= 1 - decay
+    parts.couplings[:] *= 1 - rates.decay
+    parts.visible_couplings[:] *= 1 - rates.decay
     average = pcd.averaged(state.model, theta, done)
     effective = pcd.averaged(state.effective, theta + flaws, done) if len(flaws) else average
     changed = float((result.samples != before)[:, :num_visible].mean())
@@ -133,10 +136,11 @@ def _outputs(state: State) -> dict[str, dict[str, Any]]:
 TRAINER = replace(
     pcd.TRAINER,
     title="joint PCD",
-    schedule=lambda steps, rate, examples: Schedule(steps, rate, pcd.usual_decay(examples)),
+    schedule=partial(pcd.usual_schedule, Schedule()),
     init=init,
     step=step,
     samples_jointly=True,
+    share_on=Trainer.share_on,
     outputs=_outputs,
     first_revision=None,
 )

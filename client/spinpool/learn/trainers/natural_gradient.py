@@ -17,13 +17,14 @@ from spinpool.learn.trainers import whitening
 from spinpool.learn.trainers.whitening import Whitener
 from spinpool.model.arrays import Floats, Indices
 
-_VISIBLE_CEILING, _HIDDEN_CEILING = 2.0, 1.0  # variances above these are damped
+_MOST_HIDDEN_CEILING = 1.0
 _USUAL_ROWS = 128
 # The noise of a step grows with the root of the number of weights, and the chains must keep up with it.
 _GAIN, _MOST_GAIN = 10_000, 150
 _MOST_BIAS_GAIN = 25
 _SPARSE_GAIN, _FEWEST_NEIGHBOURS = 16.0, 8
 _RARE, _RAREST, _LONGEST_HURRY = 0.05, 0.001, 0.1  # variances, and a step of a bias
+_SMALL_WEIGHT = 0.02  # below this the L1 decay eases off, so that a weight does not shake about 0
 _LONGEST_STEP = 1.3  # times that which noise alone would give
 
 
@@ -40,6 +41,16 @@ class Gains(NamedTuple):
     links: float
     couplings: float
     visible_couplings: float
+
+
+class Rates(NamedTuple):
+    """One step's. A weight shrinks by `decay` times itself, and moves `l1_decay` towards 0."""
+
+    rate: float
+    decay: float
+    l1_decay: float
+    gains: Gains
+    ceiling: float  # variances above this are damped
 
 
 def usual_gains(model: CentredMachine) -> Gains:
@@ -68,21 +79,25 @@ def _pulls(moves: Floats, pairs: Indices, offsets: Floats, size: int, side: int)
     return np.bincount(pairs[:, side], moves * offsets[pairs[:, 1 - side]], size).astype(float)
 
 
+def _shrink(moves: Floats, weights: Floats, rates: Rates) -> None:
+    """Adds both decays of the `weights` to their `moves`."""
+    pull = np.multiply(weights, np.float32(rates.decay))
+    moves -= pull
+    if rates.l1_decay:
+        small = max(_SMALL_WEIGHT, rates.l1_decay)
+        weights.clip(-small, small, out=pull)
+        pull *= np.float32(rates.l1_decay / small)
+        moves -= pull
+
+
 def ascend(
-    state: State,
-    visible: Floats,
-    hidden: Floats,
-    drawn: Floats,
-    data_rows: int,
-    rate: float,
-    decay: float,
-    gains: Gains,
+    state: State, visible: Floats, hidden: Floats, drawn: Floats, data_rows: int, rates: Rates
 ) -> State:
     """The first `data_rows` of `visible[rows, V]` and `hidden[rows, H]` are the data's; both are overwritten.
 
     `hidden` may hold each unit's mean given the others, and `drawn` then has the states that gave them.
     """
-    model, done = state.model, state.moments.steps
+    model, done, rate = state.model, state.moments.steps, rates.rate
     (num_visible, num_hidden), chains = (visible.shape[1], hidden.shape[1]), len(visible) - data_rows
     signs = np.repeat(np.array([1 / data_rows, -1 / chains], "f"), [data_rows, chains])[:, None]
     seen = whitening.centre(state.visible, visible, data_rows, done)
@@ -97,7 +112,7 @@ def ascend(
         summed_products(visible, signs * visible, model.visible_edges) if len(model.visible_edges) else none,
     ]
     moments, direction = adam.update(state.moments, np.concatenate(gradients))
-    direction *= rate * np.repeat(gains, [len(gradient) for gradient in gradients])
+    direction *= rate * np.repeat(rates.gains, [len(gradient) for gradient in gradients])
     of_links, of_edges, of_visible_edges = np.split(direction, np.cumsum([len(g) for g in gradients[:2]]))
 
     # A unit that is hardly ever on has hardly any gradient, so its bias is hurried along.
@@ -105,8 +120,8 @@ def ascend(
     of_rare = (signs[:, 0] @ visible) * np.maximum(_RARE / (spread + _RAREST) - 1, 0)
 
     rate *= math.sqrt(min(data_rows, chains, _USUAL_ROWS) / _USUAL_ROWS)
-    seen = whitening.damp(seen, visible, _VISIBLE_CEILING, done)
-    unseen = whitening.damp(unseen, hidden, _HIDDEN_CEILING, done)
+    seen = whitening.damp(seen, visible, rates.ceiling, done)
+    unseen = whitening.damp(unseen, hidden, min(rates.ceiling, _MOST_HIDDEN_CEILING), done)
     gain = min(_GAIN / math.sqrt(max(num_visible * num_hidden, 1)), _MOST_GAIN)
     moved = model.at(np.empty_like(model.theta))
     old, new = model.parts, moved.parts
@@ -118,10 +133,11 @@ def ascend(
         if (length := float(np.linalg.norm(new.W))) > longest:
             new.W[...] *= longest / length
             rate *= longest / length
-        new.W[...] -= np.float32(decay) * old.W
+        _shrink(new.W, old.W, rates)
         to_visible, to_hidden = new.W @ hidden_offsets, visible_offsets @ new.W
     else:
-        new.W[:] = of_links - decay * old.W
+        new.W[:] = of_links
+        _shrink(new.W, old.W, rates)
         to_visible = _pulls(new.W, model.links, hidden_offsets, num_visible, 0)
         to_hidden = _pulls(new.W, model.links, visible_offsets, num_hidden, 1)
     for side in (0, 1):

@@ -4,7 +4,8 @@ The chains mix because the parameters keep moving under them, and stall if the r
 stays up, and the model that comes out is a running average of the parameters.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,9 @@ _RESTARTS, _FEWEST_STEPS_BETWEEN = 64, 8  # in a run, so many times one chain st
 _WARM_UP = 20  # steps
 _LAST_RATE = 0.3  # as a share of the first
 _USUAL_STEPS, _SLOWING, _MOST_HASTE = 2000, 0.35, 2.0  # a longer run has a lower rate, by this power
+_CEILING, _MOST_DAMPING = 2.0, 4  # a usual run damps variances above the first
 _MANY_EXAMPLES, _MOST_ADDED_DECAY = 48_000, 40
+_FEWEST_ON = 24  # hidden units, at a random start
 _RECENCY = 4  # step t weighs t ** _RECENCY in the average
 
 
@@ -33,26 +36,31 @@ _RECENCY = 4  # step t weighs t ** _RECENCY in the average
 class Schedule:
     """`rate` is scaled to the machine, the batch and the run's length, so that one value suits them all.
 
-    Each step runs the chains for `k` sweeps, and shrinks the weights by `weight_decay` times its rate.
+    Each step runs the chains for `k` sweeps. It shrinks the weights by `weight_decay` times its rate, and
+    moves each towards 0 by `l1_decay` times its rate, which clears those that only fit noise.
     """
 
     steps: int = _USUAL_STEPS
     rate: float = 0.02
-    weight_decay: float = 0.005
+    weight_decay: float = 0.001
     k: int = 1
     coupling_scale: float = 1.0
+    l1_decay: float = 0.0015
+
+    @property
+    def damping(self) -> float:
+        """A long run slows the strong directions first, and only then all. The weak ones need the time."""
+        return min(max(self.steps / _USUAL_STEPS, 1), _MOST_DAMPING)
 
     def rate_at(self, done: int) -> float:
-        haste = min((_USUAL_STEPS / self.steps) ** _SLOWING, _MOST_HASTE)
+        haste = min((_USUAL_STEPS * self.damping / self.steps) ** _SLOWING, _MOST_HASTE)
         left = max(1 - done / self.steps, 0)
         return self.rate * haste * min((done + 1) / _WARM_UP, 1) * (_LAST_RATE + (1 - _LAST_RATE) * left)
 
-    def rates_at(
-        self, done: int, gains: natural_gradient.Gains
-    ) -> tuple[float, float, natural_gradient.Gains]:
-        """The rate, the decay and the gains that `natural_gradient.ascend` takes."""
-        rate = self.rate_at(done)
-        return rate, rate * self.weight_decay, gains._replace(couplings=gains.couplings * self.coupling_scale)
+    def rates_at(self, done: int, gains: natural_gradient.Gains) -> natural_gradient.Rates:
+        rate, gains = self.rate_at(done), gains._replace(couplings=gains.couplings * self.coupling_scale)
+        decays = rate * self.weight_decay, rate * self.l1_decay
+        return natural_gradient.Rates(rate, *decays, gains, _CEILING / self.damping)
 
 
 class State(NamedTuple):
@@ -114,7 +122,7 @@ def step(
         moved = machine.visible.draw(rng, tuned, machine.visible_fields(hidden))
 
     rates = schedule.rates_at(done, natural_gradient.usual_gains(learner.model))
-    learner = natural_gradient.ascend(learner, visible, means, drawn, len(data), *rates)
+    learner = natural_gradient.ascend(learner, visible, means, drawn, len(data), rates)
     changed = np.count_nonzero(moved != chains) / chains.size
     return State(averaged(state.model, learner.model.theta, done + 1), learner, moved, tuned.effort), changed
 
@@ -127,9 +135,16 @@ def averaged(model: CentredMachine, theta: Floats, steps: int) -> CentredMachine
     return model.at(average)
 
 
-def usual_decay(examples: int) -> float:
-    """Few examples are soon learnt by heart, so they get more decay."""
-    return Schedule.weight_decay * min(max(_MANY_EXAMPLES / examples, 1), _MOST_ADDED_DECAY)
+def usual_schedule(usual: Schedule, steps: int, rate: float, examples: int) -> Schedule:
+    """Few examples are soon learnt by heart, so they get more of the `usual` decays."""
+    more = min(max(_MANY_EXAMPLES / examples, 1), _MOST_ADDED_DECAY)
+    decay, l1_decay = more * usual.weight_decay, more * usual.l1_decay
+    return replace(usual, steps=steps, rate=rate, weight_decay=decay, l1_decay=l1_decay)
+
+
+def _share_on(steps: int, units: int) -> float:
+    """Hidden units that start out mostly off are slower to learn, but fewer of them end up fitting noise."""
+    return min(max(0.5 / Schedule(steps).damping ** 2, _FEWEST_ON / max(units, 1)), 0.5)
 
 
 TRAINER = Trainer(
@@ -137,10 +152,11 @@ TRAINER = Trainer(
     steps=Schedule.steps,
     batch=128,
     rate=Schedule.rate,
-    schedule=lambda steps, rate, examples: Schedule(steps, rate, usual_decay(examples)),
+    schedule=partial(usual_schedule, Schedule()),
     init=init,
     step=step,
     loss="Chains' pixels changed",
     is_generative=True,
+    share_on=_share_on,
     first_revision=adam_pcd.TRAINER,
 )

@@ -15,7 +15,7 @@ class Trainer:
         title: Its name in reports.
         steps, batch, rate: Its defaults.
         schedule: `(steps, rate, examples) -> schedule`, for a run on that many examples. If it is a
-            dataclass, `train` can also set its fields `k`, `weight_decay` and `coupling_scale`.
+            dataclass, `train` can also set its fields `k`, `weight_decay`, `l1_decay` and `coupling_scale`.
         init: `model -> state`. It raises `InvalidRequest` for a model that it cannot train. A state is a
             named tuple or dataclass with a `model`, and holds arrays, JSON values and more of its kind.
             Checkpoints store its fields by name.
@@ -26,6 +26,7 @@ class Trainer:
             it is validated by likelihood.
         samples_jointly: Its jobs have all of the units at once. Its state also has the `effective` model that
             a device then runs, and that one is validated.
+        share_on: `(steps, hidden units) -> share` of those units that are on at a random start.
         pretrainer: The method that first finds the weights, when no starting model is given.
         outputs: `state -> {name: arrays}`: each is written as `name.npz` beside the model.
         first_revision: If the method has changed since 0.1.0, a trainer whose `schedule`, `init` and `step`
@@ -42,6 +43,7 @@ class Trainer:
     loss: str = "Error per pixel, perturbed"
     is_generative: bool = False
     samples_jointly: bool = False
+    share_on: Callable[[int, int], float] = lambda steps, units: 0.5
     pretrainer: str | None = None
     outputs: Callable[[Any], dict[str, dict[str, Any]]] = lambda state: {}
     first_revision: "Trainer | None" = None

@@ -12,9 +12,9 @@ import numpy as np
 
 from spinpool.model.arrays import Floats
 
-_RANK = 16
+_RANK = 32
 _MEAN_GAIN, _GAIN, _FIRST_GAIN = 0.05, 0.1, 0.7
-_FIRST_STEPS, _EVERY = 10, 4  # the directions are refined at each of the first steps, then now and again
+_FIRST_STEPS, _EVERY = 10, 8  # the directions are refined at each of the first steps, then now and again
 
 
 class Whitener(NamedTuple):
