@@ -49,10 +49,10 @@ def test_jumps_lead_to_the_hidden_units_law_whatever_they_offer(factor):
 
 
 def test_whitening_caps_the_strong_directions_and_leaves_the_rest():
-    rng, whitener = np.random.default_rng(0), whitening.init(40)
-    axes, spreads = np.linalg.qr(rng.normal(size=(40, 40)))[0], np.r_[6, 3, np.full(38, 0.5)]
-    for step in range(60):
-        rows = (rng.normal(size=(1000, 40)) * spreads @ axes).astype("f")
+    rng, whitener = np.random.default_rng(0), whitening.init(60)
+    axes, spreads = np.linalg.qr(rng.normal(size=(60, 60)))[0], np.r_[6, 3, np.full(58, 0.5)]
+    for step in range(100):
+        rows = (rng.normal(size=(1000, 60)) * spreads @ axes).astype("f")
         whitener = whitening.damp(whitener, rows, 2.0, step)
     assert (rows @ axes.T).std(axis=0) == pytest.approx(spreads * np.minimum(1, 2 / spreads**2), rel=0.15)
 
@@ -109,12 +109,30 @@ def test_weight_decay_shrinks_the_weights(method):
     assert decayed < 0.6 * free
 
 
+def test_l1_decay_clears_the_small_weights_and_keeps_the_large():
+    recipe = RBM | {"units": 8, "steps": 150, "batch": 32, "validation": 0}
+    free, decayed = (abs(train(engine, TRAIN, l1_decay=decay, **recipe).model.W) for decay in (0, 1))
+    assert np.median(decayed) < 0.2 * np.median(free) and decayed.max() > 0.5 * free.max()
+
+
+@pytest.mark.parametrize(
+    ("steps", "units", "share"), [(2000, 480, 0.5), (20_000, 480, 0.05), (20_000, 40, 0.5)]
+)
+def test_a_long_run_of_many_hidden_units_starts_with_few_on(steps, units, share):
+    model = train(engine, TRAIN, units=units, steps=steps, validation=0, callback=lambda _: True, **RBM).model
+    assert model.sample_hidden(engine, TRAIN[:100]).mean() == pytest.approx(share, abs=0.02)
+
+
 @pytest.mark.parametrize("method", ["pcd", "field-spsa"])
 @pytest.mark.parametrize("form", [lambda x: 2.0 * x - 1, csr_matrix, coo_array, lambda x: x.astype("f")])
 def test_any_form_of_the_same_data_gives_the_same_machine(method, form):
     given, plain = (train(engine, rows, **BRIEF | {"method": method}).model for rows in (form(TRAIN), TRAIN))
     assert np.array_equal(given.W, plain.W) and np.array_equal(given.prototypes, plain.prototypes)
     assert log_likelihood(engine, given, form(TEST)).mean == log_likelihood(engine, plain, TEST).mean
+    completed = (
+        given.complete(engine, rows, np.arange(64) < 32, seed=0) for rows in (form(TEST[:2]), TEST[:2])
+    )
+    assert np.array_equal(*completed)
 
 
 @pytest.mark.slow
@@ -135,6 +153,8 @@ def test_grey_levels_are_probabilities(form):
         (csr_array([[0, 1], [0, 3]]), {}, r"data\[1\]\[1\].*not 3"),
         (csr_array([[0, 1], [0, -1]]), {}, r"data\[1\]\[1\].*not -1"),
         (coo_array(([1, 1], ([0, 0], [1, 1]))), {}, r"data\[0\]\[1\].*not 2"),
+        (TRAIN.reshape(-1, 8, 8), {}, "flatten each image"),
+        (TRAIN, {"method": "cd", "l1_decay": 0.1}, "l1_decay: is not a setting of CD"),
         (TRAIN, {"k": 0}, "k: "),
         (TRAIN, {"weight_decay": -1}, "weight_decay: "),
         (TRAIN, {"method": "bbvi", "k": 2}, "k: is not a setting of BBVI"),

@@ -21,7 +21,8 @@ def _checked(data: Any, name: str, width: int | None, allows_grey: bool) -> Exam
     rows: Any = data if issparse(data) else as_numbers(data, name)
     if rows.ndim != 2 or 0 in rows.shape or width not in (None, rows.shape[1]):
         wanted = f"[examples, {width or 'visible units'}]"
-        raise InvalidRequest(f"must have shape {wanted}, not {rows.shape}", field=name)
+        advice = {1: "; give one example as [x]", 3: "; flatten each image"}.get(rows.ndim, "")
+        raise InvalidRequest(f"must have shape {wanted}, not {rows.shape}{advice}", field=name)
     if issparse(rows):
         rows = csr_array(rows, copy=True)
         rows.sum_duplicates()

@@ -11,7 +11,7 @@ from scipy.sparse import coo_array, csr_array, issparse
 from spinpool.files import npz
 from spinpool.files.atomic import PathLike
 from spinpool.learn.models import images, model_file
-from spinpool.learn.models.examples import as_rows
+from spinpool.learn.models.examples import as_dense, as_rows
 from spinpool.learn.models.layer import MEAN_READS, Layer, matmul, sigmoid
 from spinpool.learn.sampling import Sampler, next_seed, sample_units
 from spinpool.model.array_like import as_numbers, refuse_masked
@@ -132,6 +132,13 @@ class TwoLayers:
     def visible_fields(self, hidden: np.ndarray) -> Floats:
         return matmul(hidden, self.down.T) + self.visible_bias
 
+    def visible_chances(self, visible: np.ndarray, hidden: np.ndarray) -> Floats:
+        """For states `[..., V]` and `[..., H]`, each visible unit's chance of being 1 given all the others.
+
+        It shows a draw in grey levels, without the speckle of its last sweep.
+        """
+        return sigmoid(self.visible_fields(hidden) + self.visible.pulls(visible))
+
     def sample_hidden(
         self, pool: Sampler, visible: ArrayLike, *, num_reads: int = 1, seed: int | None = None
     ) -> Spins:
@@ -190,9 +197,12 @@ class BoltzmannMachine(TwoLayers):
         """
         num_visible, rng = self.shape[0], np.random.default_rng(seed)
         masks = as_rows(np.atleast_2d(as_numbers(known, "known")), "known", num_visible).astype(bool)
-        given = as_numbers(visible, "visible")
+        given = as_numbers(as_dense(visible), "visible")
         if given.ndim != 2 or given.shape[1] != num_visible or len(masks) not in (1, len(given)):
-            raise InvalidRequest(f"has shape {given.shape}, but known has {masks.shape}", field="visible")
+            wanted = f"[{'examples' if len(masks) == 1 else len(masks)}, {num_visible}]"
+            raise InvalidRequest(
+                f"must have shape {wanted} to suit `known`, not {given.shape}", field="visible"
+            )
         rows = as_rows(np.where(masks, given, -1 if (masks & (given == -1)).any() else 0), "visible")
         if images.is_annealed(self, pool, settings):
             return images.complete(rng, self, rows, masks, num_reads, settings.get("beta", 1))

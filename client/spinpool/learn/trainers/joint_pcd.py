@@ -6,7 +6,6 @@ estimated from its free samples, and that one is held at the data, in software.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,9 +29,7 @@ _FLAWS_BIAS_RATE, _FLAWS_RATE = 1.5, 12.0  # the second is shared out over a uni
 class Schedule(pcd.Schedule):
     """Monte Carlo runs the free chains for `k` sweeps a step, and the held ones for twice as many."""
 
-    weight_decay: float = 0.005
     k: int = 5
-    l1_decay: float = 0.0
     damping = 1  # a graph's weights are not whitened
 
 
@@ -61,7 +58,7 @@ def _toward_reads(
 ) -> Floats:
     """A step up their pseudo-likelihood, which leads to the machine that they came from."""
     visible, hidden = np.split(reads.astype(float), [len(model.mean)], axis=1)
-    of_visible = visible - sigmoid(machine.visible_fields(hidden) + machine.visible.pulls(visible))
+    of_visible = visible - machine.visible_chances(visible, hidden)
     of_hidden = hidden - sigmoid(machine.hidden_fields(visible) + machine.hidden.pulls(hidden))
     rate = _FLAWS_RATE / max(neighbours, 8)
     visible, hidden = rate * (visible - model.mean), rate * (hidden - 0.5)
@@ -136,7 +133,7 @@ def _outputs(state: State) -> dict[str, dict[str, Any]]:
 TRAINER = replace(
     pcd.TRAINER,
     title="joint PCD",
-    schedule=partial(pcd.usual_schedule, Schedule()),
+    schedule=lambda steps, rate, examples: Schedule(steps, rate, pcd.usual_decay(examples)),
     init=init,
     step=step,
     samples_jointly=True,

@@ -4,8 +4,7 @@ The chains mix because the parameters keep moving under them, and stall if the r
 stays up, and the model that comes out is a running average of the parameters.
 """
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +27,7 @@ _LAST_RATE = 0.3  # as a share of the first
 _USUAL_STEPS, _SLOWING, _MOST_HASTE = 2000, 0.35, 2.0  # a longer run has a lower rate, by this power
 _CEILING, _MOST_DAMPING = 2.0, 4  # a usual run damps variances above the first
 _MANY_EXAMPLES, _MOST_ADDED_DECAY = 48_000, 40
+_REPLACED_DECAY, _L1_DECAY = 0.004, 0.0015
 _FEWEST_ON = 24  # hidden units, at a random start
 _RECENCY = 4  # step t weighs t ** _RECENCY in the average
 
@@ -42,10 +42,10 @@ class Schedule:
 
     steps: int = _USUAL_STEPS
     rate: float = 0.02
-    weight_decay: float = 0.001
+    weight_decay: float = 0.005
     k: int = 1
     coupling_scale: float = 1.0
-    l1_decay: float = 0.0015
+    l1_decay: float = 0.0
 
     @property
     def damping(self) -> float:
@@ -135,11 +135,15 @@ def averaged(model: CentredMachine, theta: Floats, steps: int) -> CentredMachine
     return model.at(average)
 
 
-def usual_schedule(usual: Schedule, steps: int, rate: float, examples: int) -> Schedule:
-    """Few examples are soon learnt by heart, so they get more of the `usual` decays."""
-    more = min(max(_MANY_EXAMPLES / examples, 1), _MOST_ADDED_DECAY)
-    decay, l1_decay = more * usual.weight_decay, more * usual.l1_decay
-    return replace(usual, steps=steps, rate=rate, weight_decay=decay, l1_decay=l1_decay)
+def usual_decay(examples: int) -> float:
+    """Few examples are soon learnt by heart, so they get more decay."""
+    return Schedule.weight_decay * min(max(_MANY_EXAMPLES / examples, 1), _MOST_ADDED_DECAY)
+
+
+def _usual_schedule(steps: int, rate: float, examples: int) -> Schedule:
+    """A long run has the time to fit noise with many small weights, so an L1 decay takes over in part."""
+    share = min(Schedule(steps).damping - 1, 1)
+    return Schedule(steps, rate, usual_decay(examples) - share * _REPLACED_DECAY, l1_decay=share * _L1_DECAY)
 
 
 def _share_on(steps: int, units: int) -> float:
@@ -152,7 +156,7 @@ TRAINER = Trainer(
     steps=Schedule.steps,
     batch=128,
     rate=Schedule.rate,
-    schedule=partial(usual_schedule, Schedule()),
+    schedule=_usual_schedule,
     init=init,
     step=step,
     loss="Chains' pixels changed",
