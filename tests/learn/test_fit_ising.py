@@ -109,6 +109,16 @@ def test_a_cold_ferromagnet_gets_the_datas_share_of_each_basin():
     assert (drawn.sum(axis=1) > 0).mean() == pytest.approx((spins.sum(axis=1) > 0).mean(), abs=0.03)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("size", "spread"), [(40, 0.7), (18, 1.3)], ids=["Monte Carlo", "exact"])
+def test_spikes_that_come_together_give_no_model_in_which_every_neuron_fires(size, spread):
+    rng = np.random.default_rng(3)
+    spikes = rng.random((8000, size)) < 0.02 * np.exp(rng.normal(scale=spread, size=(8000, 1))).clip(max=20)
+    fit = fit_ising(engine, 2 * spikes.astype(int) - 1)
+    drawn = engine.sample(fit.h, fit.edges, fit.J, num_reads=8000).samples > 0
+    assert fit.method == "likelihood" and drawn.mean() == pytest.approx(spikes.mean(), rel=0.15)
+
+
 def test_a_constant_spin_and_a_copied_one_give_finite_values_with_large_errors():
     spins = dense_glass(0, 5, 1000)[3]
     spins[:, 0], spins[:, 1] = 1, spins[:, 2]

@@ -95,6 +95,11 @@ class Features:
         columns = x.T.copy()
         return np.concatenate([columns, columns[self.edges[:, 0]] * columns[self.edges[:, 1]]])
 
+    def energies(self, theta: Floats, spins: Spins) -> Iterator[tuple[Floats, Floats]]:
+        """Batches of centred spins, and each row's features times `theta`."""
+        for x, fields in self.local_fields(np.r_[theta[: self.size], theta[self.size :] / 2], spins):
+            yield x, np.einsum("ri,ri->r", x, fields)
+
     def sums(self, x: Floats, other: Floats) -> Floats:
         """Over the rows: of `other`, and of its product with `x` along each edge, both ways and averaged."""
         both_ways = summed_products(other, x, self._both_ways)

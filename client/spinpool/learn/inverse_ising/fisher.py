@@ -10,7 +10,7 @@ from spinpool.model.arrays import Floats, Spins
 
 MOST_FEATURES = 5100  # in a matrix; all pairs of 100 spins make 5,050
 _LONGEST_STEP, _LARGEST_CHANGE = 2.0, 0.5  # in the spread of the energy that it adds; of one parameter
-_ROWS_A_FEATURE, _FEWEST_ROWS = 5, 6000
+ROWS_A_FEATURE, _FEWEST_ROWS = 5, 6000
 _RARE_EVENTS = 100  # reads that should show an edge's less common pair of values
 _MOST_PRODUCTS = 5e11
 _STEP_TOLERANCE, _MOST_ITERATIONS = 0.1, 100
@@ -30,7 +30,7 @@ class Fisher:
         self._variances = features.variances(means)
         chances = (1 - np.abs(features.centre)) / 2
         rare = np.quantile(np.r_[chances, chances[features.edges].prod(axis=1)], 0.1)
-        wanted = max(_ROWS_A_FEATURE * len(features), _FEWEST_ROWS, _RARE_EVENTS / rare)
+        wanted = max(ROWS_A_FEATURE * len(features), _FEWEST_ROWS, _RARE_EVENTS / rare)
         self._reads = reads[: int(wanted)]
         self._means = features.means(self._reads)
         # What is too rare to show in the reads still has its variance.
@@ -40,9 +40,8 @@ class Fisher:
 
     def times(self, vector: Floats) -> Floats:
         features, total = self._features, np.zeros(len(vector))
-        halves = np.r_[vector[: features.size], vector[features.size :] / 2]
-        for x, fields in features.local_fields(halves, self._reads):
-            energies = np.einsum("ri,ri->r", x, fields) - np.float32(self._means @ vector)
+        for x, energies in features.energies(vector, self._reads):
+            energies -= np.float32(self._means @ vector)
             total += features.sums(x, x * energies[:, None])
         # With few reads for so many features, the smallest eigenvalues would be far too small.
         shrinkage = (len(vector) / (len(vector) + len(self._reads))) ** 2

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from spinpool.learn.inverse_ising import pseudolikelihood
+from spinpool.learn.inverse_ising import pseudolikelihood, stray_basins
 from spinpool.learn.inverse_ising.features import PRIOR_PRECISION, Features, as_edges, as_spins
-from spinpool.learn.inverse_ising.fisher import MOST_FEATURES, Fisher, trusted_share
+from spinpool.learn.inverse_ising.fisher import MOST_FEATURES, ROWS_A_FEATURE, Fisher, trusted_share
 from spinpool.learn.inverse_ising.moments import MomentSampler
 from spinpool.learn.sampling import Sampler
 from spinpool.model.arrays import Floats, Indices, Spins
@@ -58,10 +58,18 @@ def _maximise_likelihood(
 ) -> tuple[Floats, Floats]:
     """`theta`, and the standard errors of `[h, J]`."""
     sampler, target, count = MomentSampler(rng, pool, features, spins), features.means(spins), len(spins)
-    step, slope, damping = np.zeros(len(theta)), 0.0, 1.0
+    step, slope, damping, tries = np.zeros(len(theta)), 0.0, 1.0, 0
     for _ in range(_MOST_ROUNDS):
         moments = sampler.at(theta)
-        gradient = moments.means - target - PRIOR_PRECISION / count * theta
+        wanted = target + PRIOR_PRECISION / count * theta
+        gradient = moments.means - wanted
+        if not moments.noise and stray_basins.is_far(features, target, gradient, count):
+            newton = Fisher(features, target, spins, count).solve(gradient)
+            share = stray_basins.share_of_step(features, newton, gradient, moments.reads, tries)
+            theta = theta + share * newton
+            step, slope, tries = np.zeros(len(theta)), 0.0, tries + 1
+            continue
+        tries = 0
         has_overshot = step @ gradient < -slope / 2
         damping = damping / 2 if has_overshot else min(1.25 * damping, 1)
         fisher = Fisher(features, moments.means, moments.reads, count)
@@ -70,7 +78,12 @@ def _maximise_likelihood(
         step = damping * share * newton
         theta, slope = theta + step, float(step @ gradient)
         last = _LAST_EXACT_STEP if moments.is_exact else _LAST_STEP
-        if count * (newton @ gradient) / len(theta) <= last**2 + 2 * moments.noise:
+        if count * abs(newton @ gradient) / len(theta) <= last**2 + 2 * moments.noise:
+            if moments.is_local:
+                # Some reads may have strayed already, so the data is better if there is enough of it.
+                has_enough = count >= ROWS_A_FEATURE * len(theta)
+                near = Fisher(features, wanted, spins, count) if has_enough else fisher
+                theta = stray_basins.remove(features, theta, wanted, near, count, sampler.checked_reads)
             if len(features) <= MOST_FEATURES:
                 errors = fisher.standard_errors()
             else:

@@ -14,7 +14,7 @@ _READS_AN_OBSERVATION, _FEWEST_READS, _FEWEST_SPINS = 12, 48_000, 2**22
 _MOST_SPINS_A_JOB, _MOST_READS_A_JOB = 2**24, 2**17
 _MOST_KEPT_SPINS = 2**26
 _PILOT_CHAINS, _MOST_PLAIN_SWEEPS, _MOST_CHECKED_SWEEPS = 512, 128, 8192
-_FEWEST_SWEEPS = 3
+_FEWEST_SWEEPS, _CHECKED_READS = 3, 2048
 _FORGOTTEN = 0.8  # the share of the changes that independent draws would show
 _MOST_SPINS_TO_REGRESS = 500
 
@@ -24,6 +24,7 @@ class Moments(NamedTuple):
     reads: Spins  # some or all of those behind them
     noise: float  # their variance over that of the data's means, where that is not negligible
     is_exact: bool = False
+    is_local: bool = False  # their chains started at the data, and may have missed a basin
 
 
 def _has_forgotten(start: Spins, end: Spins) -> bool:
@@ -89,15 +90,19 @@ class MomentSampler:
         drawn = self._pool.sample(*terms, num_reads=reads, seed=next_seed(self._rng), options=options)
         return cast(Result, drawn)
 
-    def _first_job(self, terms: tuple[Any, ...]) -> tuple[Result, int]:
-        """Samples of the model, and the sweeps to leave between the jobs that go on from them."""
+    def _first_job(self, terms: tuple[Any, ...]) -> tuple[Result, int, bool]:
+        """Samples, the sweeps between the jobs that go on from them, and whether they began at the data."""
         rng, spins, reads = self._rng, self._spins, self._reads_a_job
         pilot = spins[rng.integers(len(spins), size=_PILOT_CHAINS)]
         if sweeps := _mixing_sweeps(self._chains, terms, pilot):
             starts = spins[rng.permutation(max(reads, len(spins)))[:reads] % len(spins)]
-            return self._chains.advance(terms, starts, sweeps), max(sweeps // 3, _FEWEST_SWEEPS)
+            return self._chains.advance(terms, starts, sweeps), max(sweeps // 3, _FEWEST_SWEEPS), True
         self._converged(terms, 64, max_sweeps=_MOST_CHECKED_SWEEPS)  # a hopeless model fails here, quickly
-        return self._converged(terms, reads), _FEWEST_SWEEPS
+        return self._converged(terms, reads), _FEWEST_SWEEPS, False
+
+    def checked_reads(self, theta: Floats) -> Spins:
+        """A few, from a run that searches for basins and converges."""
+        return self._converged(self._features.terms(theta), _CHECKED_READS, num_sweeps=None).samples
 
     def at(self, theta: Floats) -> Moments:
         """Raises `NotConverged` if the pool cannot sample this model."""
@@ -112,7 +117,7 @@ class MomentSampler:
             means = features.means_from(np.asarray(exact.marginals), np.asarray(exact.correlations))
             return Moments(means, exact.samples, 0.0, is_exact=True)
 
-        drawn, spacing = self._first_job(terms)
+        drawn, spacing, is_local = self._first_job(terms)
         is_lawful, is_small = follows_the_law(drawn), features.size <= _MOST_SPINS_TO_REGRESS
         regression = _residual_map(features, theta, self._spins) if is_lawful and is_small else None
         means, kept = np.zeros(len(features)), list[Spins]()
@@ -125,4 +130,5 @@ class MomentSampler:
                 means += features.means(drawn.samples)
             kept = [*kept, drawn.samples][-self._kept_jobs :]
         noise = 0.0 if is_lawful else len(self._spins) / (self._jobs * self._reads_a_job)
-        return Moments(means / self._jobs, np.concatenate(kept), noise)
+        is_local = is_local and is_lawful and drawn.guarantee == "mcmc"
+        return Moments(means / self._jobs, np.concatenate(kept), noise, is_local=is_local)
