@@ -111,11 +111,14 @@ def main() -> None:
         report("The numpy loop", partial(numpy_loop, train))
         machine = report("PCD", partial(_pcd, engine, train, hidden="none"))
         report(f"PCD, {FEW_STEPS} steps", partial(_pcd, engine, train, hidden="none", steps=FEW_STEPS))
-        report("PCD with a chain", partial(_pcd, engine, train))
+        chained = report("PCD with a chain", partial(_pcd, engine, train))
         report(f"PCD with a chain, {FEW_STEPS} steps", partial(_pcd, engine, train, steps=FEW_STEPS))
         with spinpool.local() as pool:
             _pcd(pool, train[:100], steps=2)
-            report("The same, through a pool", partial(_pcd, pool, train, steps=FEW_STEPS))
+            for name, hidden, same in (("PCD", "none", machine), ("PCD with a chain", "chain", chained)):
+                seconds, pooled = _cpu_seconds(partial(_pcd, pool, train, hidden=hidden))
+                assert np.array_equal(pooled.W, same.W)
+                print(f"| {name}, through a pool | {seconds:.1f} | the same | the same |", flush=True)
         report("6 units, exact gradients", partial(exact_gradients, train, 6))
         report("6 units, PCD", partial(_pcd, engine, train, units=6, hidden="none"))
         _images(engine, machine, train)

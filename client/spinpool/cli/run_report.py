@@ -6,11 +6,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from spinpool.cli.console import can_draw
 from spinpool.files import npz
-from spinpool.learn import TRAINERS, Autoencoder, BoltzmannMachine, Draws, Recipe, Run
+from spinpool.learn import TRAINERS, Autoencoder, BoltzmannMachine, Recipe, Run
 from spinpool.learn.models import images
 
+_Sheet = tuple[np.ndarray, str]  # images, and what they can be trusted for
 _SHEET = 64  # samples
 _TO_GO_ON = {
     "interrupted": "again",
@@ -30,7 +33,7 @@ def _write_curves(path: Path, run: Run) -> None:
         )
 
 
-def _draw(named: Callable[[str], Path], run: Run, loss: str, draws: Draws | None) -> None:
+def _draw(named: Callable[[str], Path], run: Run, loss: str, sheet: _Sheet | None) -> None:
     from spinpool.files import pictures
 
     pictures.draw_curves(named("curves.png"), run.losses, run.validation, loss, run.measure)
@@ -39,11 +42,11 @@ def _draw(named: Callable[[str], Path], run: Run, loss: str, draws: Draws | None
     if run.examples.size:
         rows = dict(zip(("clean", "corrupted", "restored"), run.examples, strict=True))
         pictures.draw_images(named("reconstructions.png"), rows)
-    if draws:
-        pictures.draw_samples(named("samples.png"), draws.visible, draws.verdict)
+    if sheet:
+        pictures.draw_samples(named("samples.png"), *sheet)
 
 
-def _samples(run: Run, seed: int) -> Draws | None:
+def _samples(run: Run, seed: int, is_grey: bool) -> _Sheet | None:
     """Of a machine that was trained for them. A run that was cut short ends at once instead."""
     is_wanted = TRAINERS[run.method].is_generative and run.ending in ("finished", "stopped early")
     if not (is_wanted and isinstance(run.model, BoltzmannMachine)):
@@ -51,10 +54,11 @@ def _samples(run: Run, seed: int) -> Draws | None:
     model = run.model
     if TRAINERS[run.method].samples_jointly:  # as the device that it was trained through runs it
         model = run.state.effective.finished(model.prototypes)
-    return images.anneal(model, _SHEET, seed)
+    draws = images.anneal(model, _SHEET, seed)
+    return model.visible_chances(*draws) if is_grey and model.shape[1] else draws.visible, draws.verdict
 
 
-def write(out: Path, run: Run, recipe: Recipe) -> dict[str, Any]:
+def write(out: Path, run: Run, recipe: Recipe, is_grey: bool) -> dict[str, Any]:
     """The model goes first, so that nothing after it can lose it."""
     files: list[str] = []
 
@@ -69,7 +73,7 @@ def write(out: Path, run: Run, recipe: Recipe) -> dict[str, Any]:
             npz.write(named(f"{name}.npz"), arrays)
         _write_curves(named("curves.csv"), run)
         if can_draw():
-            _draw(named, run, trainer.loss, _samples(run, recipe.seed))
+            _draw(named, run, trainer.loss, _samples(run, recipe.seed, is_grey))
     return {
         "ending": run.ending,
         "model": "autoencoder" if isinstance(run.model, Autoencoder) else "Boltzmann machine",

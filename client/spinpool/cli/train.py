@@ -111,9 +111,7 @@ def train(
     weight_decay: Annotated[float | None, Option(show_default="by method", rich_help_panel=_RUN)] = None,
     l1_decay: Annotated[
         float | None,
-        Option(
-            help="PCD's pull of each weight to 0.", show_default="by the data's size", rich_help_panel=_RUN
-        ),
+        Option(help="PCD's pull of each weight to 0.", show_default="by the steps", rich_help_panel=_RUN),
     ] = None,
     validation: Annotated[float, Option(help="The share held out.", rich_help_panel=_RUN)] = 0.1,
     patience: Annotated[
@@ -146,9 +144,8 @@ def train(
         raise InvalidRequest(f"{out} already holds a model.npz; give another --out, or delete it")
     rows = read_data(data, threshold=threshold, grey=grey, key=key, ignore=ignore or ())
     out.mkdir(parents=True, exist_ok=True)
-    print(
-        f"Read {len(rows):,} rows of {rows.shape[1]:,} values, {rows.mean():.0%} of them 1.", file=sys.stderr
-    )
+    share = f"{rows.mean():.0%} of them 1" if grey is None else f"with a mean of {rows.mean():.2f}"
+    print(f"Read {len(rows):,} rows of {rows.shape[1]:,} values, {share}.", file=sys.stderr)
     if recipe.trainer.pretrainer and not init:
         first = learn.TRAINERS[recipe.trainer.pretrainer].title
         print(f"With no --init, a default run of {first} comes first, for the weights.", file=sys.stderr)
@@ -172,6 +169,6 @@ def train(
         except learn.Diverged as error:
             print(f"spinpool: {error}", file=sys.stderr)
             run = error.run
-        report = run_report.write(out, run, recipe)
+        report = run_report.write(out, run, recipe, is_grey=grey is not None)
     print(json.dumps(report) if as_json else run_report.describe(report))
     raise typer.Exit(_EXIT_CODES.get(run.ending, 0))

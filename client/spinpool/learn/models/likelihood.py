@@ -53,6 +53,9 @@ class LogLikelihood(NamedTuple):
             return f"{self.mean:.2f} nats, exactly"
         return "{:.2f} nats, between {:.2f} and {:.2f}".format(self.mean, *self.bounds)
 
+    def __repr__(self) -> str:
+        return f"<LogLikelihood: {self}>"
+
 
 def _all_states(units: int) -> np.ndarray:
     numbers = np.arange(2**units, dtype="<u4")[:, None].view(np.uint8)

@@ -49,6 +49,12 @@ class Run:
     state: Any
     resumed_from: int
 
+    def __repr__(self) -> str:
+        checked = (
+            "" if self.validation_loss is None else f"; held-out {self.measure} {self.validation_loss:.4g}"
+        )
+        return f"<Run of {self.method}: {self.ending} after {len(self.losses):,} steps{checked}>"
+
 
 def require_not_cut_short(run: Run) -> None:
     """For callers that would otherwise pass half a run off as a whole one."""
