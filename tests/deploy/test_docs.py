@@ -13,6 +13,7 @@ LONG = (
     "graphs.md",
     "ocean.md",
     "training.md",
+    "training-reference.md",
     "tutorial.md",
 )  # they train at full size, or start many programs
 
