@@ -63,16 +63,13 @@ def _row(name: str, request: Request) -> list[str]:
 
 
 def main() -> None:
-    chimera, torus = spinpool.graphs.chimera(16), spinpool.graphs.torus(700)
+    chimera = spinpool.graphs.chimera(16)
     jobs: dict[str, Callable[[], Request]] = {
         "`tempering` of fixed sweeps, 2,048 spins": lambda: _lasting(
             600, lambda sweeps: _job(chimera, "tempering", 30, 64, num_sweeps=sweeps), 500
         ),
         "`tempering` in rounds, 2,048 spins": lambda: _job(
             chimera, "tempering", 10, 128, max_sweeps=2**12, best_effort=True
-        ),
-        "`gibbs`, 490,000 spins, 128 reads": lambda: _lasting(
-            60, lambda sweeps: _job(torus, "gibbs", 3, 128, num_sweeps=sweeps), 48
         ),
     }
     header = [
