@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -36,6 +37,17 @@ def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
     run("uv", "build", "--out-dir", folder, cwd=ROOT).check_returncode()
     return next(folder.glob("*.whl"))
+
+
+def test_the_wheel_holds_the_dashboard_with_its_libraries_and_their_licences(wheel):
+    folder = ROOT / "server/spinpool_server/dashboard"
+    wanted = {path.relative_to(folder) for path in folder.rglob("*") if path.is_file()}
+    for name, library in json.loads((folder / "vendor/libraries.json").read_text()).items():
+        assert any(file.startswith("LICENSE") for file in library["files"])
+        wanted |= {Path("vendor", name, Path(file).name) for file in library["files"]}
+    with ZipFile(wheel) as archive:
+        for path in wanted:
+            assert archive.read(f"spinpool_server/dashboard/{path}") == (folder / path).read_bytes()
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -25,6 +25,7 @@ def check_the_pool(url):
     with spinpool.Client(url, FACTS["token"]) as user:
         results = {job.label: user.job(job.id).result() for job in user.jobs()}
         account, found = user.usage(), user.jobs(label="ON", status="done")
+        assert user.job(found[0].id).summary().result.best_sample in FACTS["samples"]
     assert [(job.label, job.guarantee) for job in found] == [("done", "exact")]
     assert (account.name, account.quota.qpu_seconds, account.quota.period) == ("rig", 2, "week")
     assert account.total.jobs == len(results) == 8

@@ -12,8 +12,8 @@ export async function act(what, work, report = failure.set) {
   try {
     await work();
   } catch (error) {
-    const cause = error.isUnanswered ? "the pool did not answer. It may yet have happened, so look before you try again." : error.message;
-    if (error.status !== 401) report(`Could not ${what}: ${cause}`);
+    const doubt = error.mayHaveActed ? " It may still have happened, so look before you try again." : "";
+    if (error.status !== 401) report(`Could not ${what}: ${error.message}${doubt}`);
   }
   refresh();
 }

@@ -26,20 +26,19 @@ export function query(values) {
   return text && `?${text}`;
 }
 
-function unanswered() {
-  throw Object.assign(new Error("The pool does not answer."), { isPassing: true, isUnanswered: true });
-}
-
 // The errors that it throws have `isPassing` if the same request may work later.
 export async function request(method, path, options = {}) {
   const { json, body = JSON.stringify(json), seconds = PATIENCE_SECONDS, read = "json", token = session.get().token } = options;
   const headers = { Authorization: `Bearer ${token}`, ...options.headers };
   const signal = AbortSignal.any([AbortSignal.timeout(1000 * seconds), options.signal].filter(Boolean));
+  function unanswered() {
+    throw Object.assign(new Error("the pool does not answer."), { isPassing: true, mayHaveActed: method !== "GET" });
+  }
   const reply = await fetch(`v1/${path}`, { method, headers, body, signal, cache: "no-store" }).catch(unanswered);
   if (reply.ok) return reply[read]().catch(unanswered);
-  const { detail = `The pool answered ${reply.status}.`, field } = await reply.json().catch(() => ({}));
+  const { detail = `the pool answered ${reply.status}.` } = await reply.json().catch(() => ({}));
   if (reply.status === 401 && token === session.get().token) signOut(`You were signed out. ${sentence(detail)}`);
-  throw Object.assign(new Error(detail), { status: reply.status, field, isPassing: PASSING_STATUSES.includes(reply.status) });
+  throw Object.assign(new Error(detail), { status: reply.status, isPassing: PASSING_STATUSES.includes(reply.status) });
 }
 
 export const get = (path, signal) => request("GET", path, { signal });

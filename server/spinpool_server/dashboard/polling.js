@@ -4,8 +4,8 @@ import { useEffect, useState } from "preact/hooks";
 import { shared } from "./view.js";
 
 const RETRY_SECONDS = 2;
-const REST_FACTOR = 10; // so that a slow search takes no more than a tenth of the pool's time
-const LONGEST_REST_SECONDS = 15;
+const REST_FACTOR = 10; // so that repeating a slow search takes little of the pool's time
+const LONGEST_REST_SECONDS = 10;
 
 // What each poll that is being tried again last ran into.
 export const outages = shared([]);
@@ -22,7 +22,7 @@ function note(poll, error) {
 
 // Calls `load(signal)` every few `seconds`, until `isFinal(data)`, and anew whenever `key` changes.
 // Meanwhile `data` is still that of the key before, and `isCurrent` is false.
-export function usePolled(key, load, { seconds = 2, isFinal = () => false } = {}) {
+export function usePolled(key, load, { seconds = 2, isSearch = false, isFinal = () => false } = {}) {
   const [state, setState] = useState({});
   useEffect(() => {
     let timer, running;
@@ -43,7 +43,7 @@ export function usePolled(key, load, { seconds = 2, isFinal = () => false } = {}
       note(poll, error?.isPassing && error);
       if (!error?.isPassing) setState({ key, data, error });
       if (error ? !error.isPassing && seconds === Infinity : seconds === Infinity || isFinal(data)) return stop();
-      const rest = Math.min((REST_FACTOR * (performance.now() - started)) / 1000, LONGEST_REST_SECONDS);
+      const rest = isSearch ? Math.min((REST_FACTOR * (performance.now() - started)) / 1000, LONGEST_REST_SECONDS) : 0;
       timer = setTimeout(() => document.hidden || poll(), 1000 * (error?.isPassing ? RETRY_SECONDS : Math.max(seconds, rest)));
     }
     wakers.add(poll);

@@ -12,6 +12,7 @@ import { counted, duration, moment, precise, shortId, whole } from "../words.js"
 import { Result, resultVerdict } from "./result.js";
 
 const ID_LENGTH = 32;
+const LONG_LABEL = 40; // the title may cut it short
 
 async function fullId(start, isAdmin, signal) {
   if (!/^[0-9a-f]+$/i.test(start)) throw new Error("That is not a job's id.");
@@ -81,6 +82,7 @@ function About({ job }) {
   const timing = Object.entries(job.result?.timing ?? {}).map(([name, seconds]) => [sentence(name.replaceAll("_", " ")).slice(0, -1), duration(seconds)]);
   const entries = [
     ["Id", html`<code>${job.id}</code>`],
+    job.label?.length > LONG_LABEL && ["Label", html`<bdi>${job.label}</bdi>`],
     ["User", html`<bdi>${job.user}</bdi>`],
     job.file && ["File", html`<bdi>${job.file.name}</bdi>`, job.file.description],
     ["Asked for", job.sampler],

@@ -1,6 +1,6 @@
 // All jobs. The filters and the page are kept in the address, so that it can be shared, and Back works.
 
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { get, query } from "../api.js";
 import { JobTable, MARKS, Mark } from "../job_table.js";
 import { Card, Facts, Field, Loaded, Title, binder, quiet } from "../parts.js";
@@ -32,9 +32,13 @@ function Filters({ filters, isAdmin }) {
   const samplers = useLoaded("samplers", (signal) => get("samplers", signal)).data ?? [];
   const users = useLoaded("users", async (signal) => (isAdmin ? get("users", signal) : [])).data ?? [];
   const [typed, shown] = [query(values), query(filters)];
-  useEffect(() => setValues(filters), [shown]);
+  const sent = useRef(); // when this comes back as the address, more may have been typed
   useEffect(() => {
-    const timer = typed !== shown && setTimeout(() => location.replace(`#jobs${typed}`), TYPING_MS);
+    if (shown !== sent.current) setValues(filters);
+    sent.current = null;
+  }, [shown]);
+  useEffect(() => {
+    const timer = typed !== shown && setTimeout(() => location.replace(`#jobs${(sent.current = typed)}`), TYPING_MS);
     return () => clearTimeout(timer);
   }, [typed]);
   const bind = binder(values, setValues);
@@ -52,7 +56,7 @@ export function JobsPage({ isAdmin, search }) {
   const given = new URLSearchParams(search);
   const filters = Object.fromEntries(FILTERS.map((name) => [name, given.get(name) ?? ""]));
   const trail = given.getAll("before"); // where each page so far has ended
-  const polled = usePolled(search, (signal) => find(filters, trail.at(-1), isAdmin, signal));
+  const polled = usePolled(search, (signal) => find(filters, trail.at(-1), isAdmin, signal), { isSearch: true });
   const pageLink = (text, before) => html`<a key=${text} class="button" href="#jobs${query({ ...filters, before })}">${text}</a>`;
   const empty = trail.length ? "There are no older jobs." : query(filters) ? "No job matches." : html`There are no jobs yet. <a href="#run">Run a file</a>.`;
   const list = (jobs) => html`

@@ -35,7 +35,7 @@ function Tiles({ queues, workers }) {
 
 export function OverviewPage({ status, isAdmin }) {
   const path = `jobs${query({ user: isAdmin ? "*" : "", status: ["done", "failed", "cancelled"], limit: SHOWN_ENDED })}`;
-  const ended = usePolled(path, (signal) => get(path, signal));
+  const ended = usePolled(path, (signal) => get(path, signal), { isSearch: true });
   return html`
     <${Title} text="Overview" />
     <${Problem} text=${!status.workers.length && "No worker is running, so no job can start. The pool's admin starts one with `spinpool worker`."} />

@@ -47,7 +47,10 @@ export function resultVerdict({ result, file }) {
 function Numbers({ result, file }) {
   const { lowest_energy, log_z, log_z_error } = result;
   const [betas, cut] = [[...new Set([result.beta].flat())].sort((a, b) => a - b), cutOf(file, lowest_energy)];
-  const noLogZ = !result.rows && result.guarantee === "mcmc" && ["ln Z", "not estimated", "Ask for ln Z when you submit the job."];
+  const errors = result.rows?.log_z_error;
+  const noLogZ = result.rows?.log_z
+    ? ["ln Z", "in the chart", errors ? `Estimates, with standard errors of up to ${precise(Math.max(...errors), 2)}.` : "Exact, so it has no error."]
+    : result.guarantee === "mcmc" && ["ln Z", "not estimated", "Ask for ln Z when you submit the job."];
   const entries = [
     cut !== null && ["Largest cut", precise(cut)],
     file?.is_maximized && ["Highest value", precise(-lowest_energy), "The file maximises, so the energy is minus its objective."],
@@ -121,7 +124,7 @@ function BestSample({ result, file }) {
   const names = namesOf(result.best_sample, file);
   return html`
     <${Card} title=${isSolution(result) ? "Solution" : "The read with the lowest energy"}>
-      <ul class="sample">
+      <ul class="sample" tabindex="0" aria-label="Values">
         ${result.best_sample.map((value, place) => html`<li class=${value > 0 ? "up" : ""}><bdi>${names[place]}</bdi> = <b>${value}</b></li>`)}
       </ul>
       ${partOf(result.best_sample, result)}

@@ -3,13 +3,14 @@
 import { useMemo, useState } from "preact/hooks";
 import { failure, useAction } from "../actions.js";
 import { get, query, request, session } from "../api.js";
-import { Card, Field, Hint, Problem, Title, binder } from "../parts.js";
+import { Card, Field, Hint, Problem, Title, binder, withCode } from "../parts.js";
 import { useLoaded } from "../polling.js";
 import { html, shared } from "../view.js";
 import { bytes } from "../words.js";
 
 const MOST_BYTES = 128 * 2 ** 20;
 const READING_SECONDS = 600;
+const FLAG = /--(format \w+|vartype [A-Z]+|[a-z]+)/g; // the messages are the commands', so each field names its flag
 const FORMATS = {
   maxcut: "a weighted graph",
   biqmac: "Biq Mac QUBO",
@@ -60,14 +61,14 @@ const send = (action, file, values, options) =>
   request("POST", `files/${action}${query({ name: file.name, ...values })}`, { body: file.body, seconds: READING_SECONDS, ...options });
 
 function Reading({ read, bind, file }) {
-  const flag = (name) => html`<code>--${name}</code> in a message`;
+  const flag = (name) => html`Gives <code>--${name}</code>.`;
   return html`
     <${Card} title="How it is read">
       <div class="reading" role="status">
         ${!read.isCurrent ? html`<${Hint}>Reading <bdi>${file.name}</bdi>…<//>` : read.data && html`
           <p><strong><bdi>${file.name}</bdi></strong>: ${read.data.description}${read.data.is_maximized && ", to be maximised"}.</p>
           ${read.data.notes.map((note) => html`<p class="note"><bdi>${file.name}</bdi>: ${note}</p>`)}`}
-        <${Problem} text=${read.isCurrent && read.error?.message} />
+        <${Problem} text=${read.isCurrent && read.error?.message.replace(FLAG, "`$&`")} />
       </div>
       <div class="fields">
         <${Field} label="Format" hint=${flag("format")} ...${bind("format")}
@@ -76,7 +77,7 @@ function Reading({ read, bind, file }) {
           choices=${[["", "As the file says"], ["BINARY", "BINARY: 0/1"], ["SPIN", "SPIN: -1/+1"]]} />
         <${Field} label="Direction" hint=${flag("maximize")} ...${bind("maximize")}
           choices=${[["", "As the file says"], ["false", "Minimise"], ["true", "Maximise"]]} />
-        <${Field} label="Problem number" hint=${html`<code>--problem</code>, for OR-Library`} type="number" min="1" ...${bind("problem")} />
+        <${Field} label="Problem number" hint=${flag("problem")} type="number" min="1" ...${bind("problem")} />
       </div>
     <//>`;
 }
@@ -117,7 +118,7 @@ function Settings({ file, reading, read }) {
           ${action === "solve" ? html`<${Field} label="Time limit" hint="Seconds. It may end sooner." required ...${seconds} ...${solve("time_limit")} />` : html`
             <${Field} label="Beta" hint="The inverse temperature." type="number" min="0" step="any" required ...${sample("beta")} />
             <${Field} label="Reads" hint="How many samples." type="number" min="1" max="100000" required ...${sample("num_reads")} />
-            <${Field} label="Sampler" hint=${samplers.find(({ name }) => name === sampling.sampler)?.description}
+            <${Field} label="Sampler" hint=${withCode(samplers.find(({ name }) => name === sampling.sampler)?.description ?? "")}
               choices=${["auto", ...served].map((name) => [name, name])} ...${sample("sampler")} />
             <${Field} label="ln Z" choices=${[["false", "If it comes free"], ["true", "Always"]]} ...${sample("log_z")} />
             <${Field} label="Time limit" hint="Seconds." placeholder="none" ...${seconds} ...${sample("time_limit")} />`}

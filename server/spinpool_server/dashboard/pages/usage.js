@@ -18,7 +18,7 @@ export function UsagePage({ isAdmin }) {
     <${Card} title=${isAdmin ? "By user and day" : "By day"}>
       <div class="fields">
         <${Field} label="Show" choices=${Object.entries(MEASURES)} ...${bind("measure")} />
-        <${Field} label="Over" choices=${["7", "30", "90", "365"].map((days) => [days, `The last ${days} days`])} ...${bind("days")} />
+        <${Field} label="For the last" choices=${["7", "30", "90", "365"].map((days) => [days, `${days} days`])} ...${bind("days")} />
       </div>
       <${UsageChart} days=${Number(view.days)} measure=${view.measure} />
     <//>
