@@ -105,3 +105,9 @@ def test_a_list_says_which_results_converged(parts, release):
 
     assert command("--label=STU", "--status=done", "--user=*").count("done, NOT converged") == 1
     assert [job["id"] for job in json.loads(command("--not-converged", "--json"))] == [jobs[0].id]
+
+
+def test_jobs_can_be_found_while_redis_is_full(parts):
+    store_records(parts.redis, [job := Stored("admin", "large", "done", 1.7e9)])
+    parts.redis.config_set("maxmemory", 1)
+    assert [found.id for found in parts.client.jobs(label="large")] == [job.id]

@@ -44,7 +44,7 @@ end
 
 local function call_in_backup(command, ...)
   local reads = ' EXISTS GET GETRANGE HEXISTS HGET HGETALL HKEYS HMGET HSTRLEN HVALS INFO LINDEX LLEN LRANGE PUBLISH ' ..
-    'SORT STRLEN TIME TYPE ZCARD ZCOUNT ZRANGE ZRANGEBYSCORE ZREVRANGE ZREVRANK ZSCORE '
+    'SORT SORT_RO STRLEN TIME TYPE ZCARD ZCOUNT ZRANGE ZRANGEBYSCORE ZREVRANGE ZREVRANK ZSCORE '
   if command == 'DEL' or command == 'UNLINK' or command == 'RENAME' then
     for _, name in ipairs({...}) do set_aside(command, name) end
   elseif command == 'COPY' then
