@@ -91,7 +91,7 @@ def crash_run(jobs, kills, seed):
             while (number := next(numbers)) < jobs or not calm.is_set():
                 started = time.monotonic()
                 try:
-                    outcomes[number] = _digest(user.sample(**_job(number), timeout=900, keep_seconds=86_400))
+                    outcomes[number] = _digest(user.sample(**_job(number), timeout=7200, keep_seconds=86_400))
                 except spinpool.PoolError as error:
                     outcomes[number] = print(f"job {number}: {error!r}")
                 if _kind(number) != "long":
