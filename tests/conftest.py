@@ -77,6 +77,9 @@ def rest(pool):
 def steady_clock(monkeypatch):
     """For time limits in this process: each slice of a job takes 10 ms, whatever the machine."""
     monkeypatch.setattr("spinpool_engine.work.clock", itertools.count(step=0.01).__next__)
+    monkeypatch.setattr(
+        "spinpool_engine.samplers.solve.portfolio.clock", itertools.count(step=0.001).__next__
+    )
 
 
 @pytest.fixture

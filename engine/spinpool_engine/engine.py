@@ -58,7 +58,11 @@ class Engine(Sampling):
                     if bar.is_due:
                         bar.draw(monitor.read())
         except StopIteration as end:
-            end.value.timing.update(queued=0.0, running=time.monotonic() - started)
-            return end.value
+            result = end.value
+        except KeyboardInterrupt:
+            if (result := monitor.best_so_far()) is None:
+                raise
         finally:
             slices.close()
+        result.timing.update(queued=0.0, running=time.monotonic() - started)
+        return result

@@ -48,6 +48,11 @@ class Run(ABC):
         """Another thread may ask, at any moment."""
         return Progress(method=self.task.plan.sampler.name)
 
+    @property
+    def has_best(self) -> bool:
+        """Whether `draws` could give a best so far, even from another thread or in the middle of a step."""
+        return False
+
     def can_stop_early(self) -> bool:
         """Asked once the time limit has passed. False means that a little more work is needed first."""
         raise JobFailed("exact sampling did not end within `time_limit`; raise it, or use `gibbs`")

@@ -1,5 +1,6 @@
 """A job from its request to its result. An engine and a worker both run this."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -14,8 +15,9 @@ from spinpool_engine.assemble import assemble
 from spinpool_engine.kernels.jit import clock
 from spinpool_engine.plan import Plan, make_plan, may_expand
 from spinpool_engine.replay import NO_REPLAY, Replay
+from spinpool_engine.run import Run
 from spinpool_engine.samplers.spec import CPU
-from spinpool_engine.slices import LONG_STEPS, Slices
+from spinpool_engine.slices import LONG_STEPS, Slices, finish
 from spinpool_engine.task import Journal, make_task
 
 _LARGE_GRAPH, _MANY_SPINS = 2**16, 2**22
@@ -29,10 +31,21 @@ def _is_large(plan: Plan) -> bool:
 
 
 class Monitor:
-    """Lets another thread see how a job is doing."""
+    """Lets another thread see how a job is doing, and stop it."""
 
     def __init__(self) -> None:
         self.read: Callable[[], Progress] = partial(Progress, method="setting up")
+        self.run: Run | None = None
+        self.must_stop = False
+
+    def stop(self) -> None:
+        """As soon as it has a best so far."""
+        self.must_stop = True
+
+    def best_so_far(self) -> Result | None:
+        """For a job whose slices were broken off."""
+        run = self.run
+        return finish(assemble(run.task, run.draws())) if run and run.has_best else None
 
 
 def work(
@@ -57,10 +70,13 @@ def work(
     replay.follow(task.timer)
     run = plan.sampler.run(task)
     monitor = monitor or Monitor()
-    monitor.read = run.progress
+    monitor.run, monitor.read = run, run.progress
     for signal in run.slices():
         task.timer.used += max(clock() - max(started, replay.caught_up_at), 0)
-        if task.timer.is_up and run.can_stop_early():
+        has_caught_up = replay.caught_up_at < math.inf
+        if (task.timer.is_up and run.can_stop_early()) or (
+            monitor.must_stop and has_caught_up and run.has_best
+        ):
             break
         yield signal
         started = clock()

@@ -161,6 +161,9 @@ class JobStore:
         await self._disk.sync()
         return await self._about("read", job_id, user)
 
+    async def stop(self, job_id: str, user: str) -> Record:
+        return await self._about("stop", job_id, user)
+
     async def cancel_all(self, user: str, label: str) -> int:
         """The user's own jobs that are open now: those with just this label, or with an empty one, all."""
         ids, count = await self._scripts.run("open_jobs", user), 0

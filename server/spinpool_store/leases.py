@@ -52,6 +52,7 @@ class Lease:
     progress: Callable[[], str] = str  # as JSON
     saved_seconds: Callable[[], float] = float  # of `worked`
     save_soon: Callable[[], bool] = lambda: True  # true once there is no save to wait for
+    stop: Callable[[], object] = lambda: None  # with its best so far
     guarantee: str = ""  # of the result, as is `converged`; lists of jobs show both
     converged: bool | None = None
     is_lost: bool = False  # the job has ended, or has passed to another worker
@@ -222,13 +223,15 @@ class LeaseStore:
         return staged
 
     def beat(self, jobs: Sequence[LeasedJob] = ()) -> None:
-        """Say that this worker lives, and learn which of its jobs are lost."""
+        """Say that this worker lives, and learn which of its jobs are lost or must stop."""
         self.memory_bytes = self._process.memory_info().rss
         registration = json.dumps(self._registration | {"jobs": len(jobs), "memory_bytes": self.memory_bytes})
         reports = (part for job in jobs for part in (job.id, job.lease.progress()))
-        lost = self._scripts.run("beat", self.name, registration, *reports)
+        lost, stopping = self._scripts.run("beat", self.name, registration, *reports)
         for job in jobs:
             job.lease.is_lost |= job.id.encode() in lost
+            if job.id.encode() in stopping:
+                job.lease.stop()
 
     def workers(self) -> list[WorkerInfo]:
         """Those that serve the same samplers, this one included."""

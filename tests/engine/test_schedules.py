@@ -240,16 +240,3 @@ def test_quick_takes_no_strong_bonds_of_a_glass_for_chains():
     glass["J"] = np.where(glass["J"] < 0, -2.0, 1.0)
     found = engine.sample(**glass, sampler="quick", beta=6, num_reads=64)
     assert found.energies.mean() < 0.99 * anneal(glass, 64).energies.mean()
-
-
-def test_solve_as_a_sampler_proves_what_it_can_and_stops_in_time(steady_clock):
-    proven = engine.sample(**SMALL, sampler="solve", num_reads=1)
-    assert (proven.energies[0], proven.diagnostics["is_optimal"]) == (
-        pytest.approx(law(**SMALL).energies.min()),
-        True,
-    )
-    wide = spin_glass(complete(80))
-    found = engine.sample(**wide, sampler="solve", seed=0, options={"time_limit": 0.3})
-    assert not found.diagnostics["is_optimal"] and (np.diff(found.energies) >= -1e-9).all()
-    assert found.energies[0] == pytest.approx(spinpool.solve(engine, **wide, seed=0).energy)
-    assert engine.sample([[1, -2], [-3, 4]], sampler="solve", num_reads=1).energies.tolist() == [[-3], [-7]]

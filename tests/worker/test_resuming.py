@@ -27,6 +27,7 @@ from spinpool_store.saves import LeaseLost
 from spinpool_worker.resuming import encoding
 from spinpool_worker.resuming.records import Account, StoredRecords
 from tests.support.problems import complete, ferromagnet, spin_glass
+from tests.support.qubos import distances, tour
 from tests.support.seeded import fields
 
 SLICES_A_SECOND = 8
@@ -51,6 +52,7 @@ def job(sampler, problem, beta=1.0, reads=64, **options):
 
 
 GLASS, WIDE = spin_glass(graphs.torus(6)), spin_glass(complete(30))
+ONE_HOT = tour(distances(7))
 PATH = spin_glass(np.c_[:19, 1:20])
 BIASED = ferromagnet(complete(16)) | {"h": np.resize([3.0, -3.0], 16)}  # too much so for clusters
 COLD = spin_glass(graphs.torus(7), fields=0.2)
@@ -80,6 +82,7 @@ JOBS = {
     "emulator: quantum": job("emulator", PATH, gamma=1, reads=8, num_sweeps=400),
     "quick: an anneal": job("quick", WIDE, num_sweeps=3000),
     "solve: rows": job("solve", rows_of(WIDE, 2), reads=5),
+    "solve: constraints": job("solve", ONE_HOT, reads=5, effort=3),
     "solve: exact rows": job("solve", rows_of(PATH, 40), reads=5),
     "exact: rows": job("exact", rows_of(GLASS, 400), reads=2, marginals=True),
     "chain: rows": job("chain", rows_of(PATH, 300), reads=20),
@@ -182,12 +185,12 @@ def test_workers_with_other_numbers_of_threads_take_over_at_any_slice(name):
 
 
 def test_a_search_whose_rounds_follow_the_clock_goes_on_within_its_time_limit(monkeypatch):
-    request, saves, workers = job("solve", WIDE, time_limit=200), Saves(), []
-    monkeypatch.setattr("spinpool.solving._AGREEING_READS", math.inf)
-    monkeypatch.setattr("spinpool_engine.samplers.solve.run._MOST_FIRST_SWEEPS", 10)
+    request, saves, workers = job("solve", ONE_HOT, time_limit=3), Saves(), []
+    monkeypatch.setattr("spinpool_engine.samplers.solve.portfolio.clock", lambda: 0)
+    monkeypatch.setattr("spinpool_engine.samplers.solve.portfolio._LEAST_STEP", 0.005)
 
     def clock():
-        return next(readings) / 4 / SLICES_A_SECOND
+        return next(readings) / 2000
 
     readings = count()
     for module in ("work", "recording"):

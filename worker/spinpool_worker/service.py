@@ -4,16 +4,13 @@ import logging
 import random
 import time
 import uuid
-from typing import Any
 
-import numpy as np
-
-from spinpool import graphs
 from spinpool.model.errors import PoolError
 from spinpool.model.extras import needs_extra
 from spinpool_engine.engine import Engine
 from spinpool_engine.samplers.spec import CPU, QPU
 from spinpool_engine.samplers.table import SAMPLERS
+from spinpool_engine.warm_up import warm_up_jobs
 from spinpool_store.checks import check_store
 from spinpool_store.leases import LeaseStore
 from spinpool_store.rq_worker import LeasedWorker
@@ -30,20 +27,7 @@ def _served_by(worker_class: str) -> list[str]:
 
 def _warm_up() -> None:
     """Compile and import now, so that no job waits for it."""
-    chain: dict[str, Any] = {"h": [0.1, 0.2], "edges": [[0, 1]], "J": [0.3]}
-    edges = graphs.chimera(4)
-    chimera: dict[str, Any] = {"h": np.zeros(128), "edges": edges, "J": np.ones(len(edges))}
-    calls: list[dict[str, Any]] = [chain | {"sampler": name} for name in _served_by(CPU)]
-    calls.append(chimera | {"sampler": "exact"})
-    calls.append(chain | {"sampler": "emulator", "options": {"gamma": 1, "readout_noise": 0.1}})
-    stuck: dict[str, Any] = {"h": [0.0, 0.0, 0.0], "edges": [[0, 2], [1, 2]], "J": [-20.0, -20.0]}
-    calls += [stuck | {"sampler": name} for name in ("chain", "gibbs", "neal")]
-    calls.append(
-        stuck | {"sampler": "gibbs", "h": [15.0, -15.0, 0.0], "J": [-40.0, -40.0]}
-    )  # too biased for clusters
-    calls.append(chain | {"sampler": "anneal", "options": {"randomize_order": True}})
-    dense: dict[str, Any] = {"h": np.ones(200), "J": np.ones((200, 200)), "sampler": "anneal"}
-    calls.append(dense | {"options": {"beta_range": [1e-3, 1e3], "num_sweeps": 100}})
+    calls = warm_up_jobs()
     random.shuffle(calls)  # workers that start together fill different parts of the cache
     for call in calls:
         Engine(threads=1).sample(**call, seed=0)

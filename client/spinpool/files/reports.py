@@ -8,6 +8,7 @@ from typing import Any
 from spinpool.files import problems
 from spinpool.files.problems import Instance
 from spinpool.model.arrays import Spins
+from spinpool.model.result import is_feasible
 from spinpool.wire.files import SHOWN_VARIABLES, FileInfo
 
 _WITHOUT_A_DIRECTION = ("qbsolv", "biqmac", "orlib")
@@ -44,13 +45,14 @@ def sampled(file: FileInfo, variables: Sequence[Hashable], result: Mapping[str, 
 
 
 def solved(
-    file: FileInfo, variables: Sequence[Hashable], energy: float, sample: Spins, is_optimal: bool
+    file: FileInfo, variables: Sequence[Hashable], energy: float, sample: Spins, diagnostics: dict[str, Any]
 ) -> dict[str, Any]:
     found = {
         "energy": file.objective(energy),
         "sample": sample,
         "variables": list(variables),
-        "is_optimal": is_optimal,
+        "is_optimal": diagnostics["is_optimal"],
+        "is_feasible": is_feasible(diagnostics),
         "is_maximized": file.is_maximized,
     }
     return found | ({} if file.cut_at_zero is None else {"cut": float(file.cuts(energy))})

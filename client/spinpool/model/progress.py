@@ -17,13 +17,15 @@ class Progress(BaseModel):
     method: str = Field(description="The sampler at work, or what comes before or after it.")
     num_sweeps: int | None = Field(default=None, description="Of each chain so far.")
     r_hat: float | None = Field(default=None, description="At the last check.")
+    lowest_energy: float | None = Field(default=None, description="That `solve` has found so far.")
     share: float | None = Field(
         default=None, description="How much is done, from 0 to 1. On the way to converging it is a guess."
     )
 
     def __str__(self) -> str:
         sweeps = f", {self.num_sweeps:,} sweeps" if self.num_sweeps else ""
-        return self.method + sweeps + (f", R-hat {self.r_hat:.3g}" if self.r_hat else "")
+        lowest = "" if self.lowest_energy is None else f", lowest energy {self.lowest_energy:.10g}"
+        return self.method + sweeps + lowest + (f", R-hat {self.r_hat:.3g}" if self.r_hat else "")
 
 
 def _has_audience() -> bool:

@@ -42,11 +42,33 @@ _CONVERGENCE = {
 }
 
 
+def is_feasible(diagnostics: dict[str, Any]) -> bool | None:
+    """Whether the best state of `solve` meets the constraints that it found; None if it found none."""
+    return not diagnostics["broken_constraints"] if diagnostics.get("constraints") else None
+
+
+def constraints_met(diagnostics: dict[str, Any]) -> str:
+    """The same in words."""
+    found, broken = diagnostics.get("constraints"), diagnostics.get("broken_constraints")
+    if not found:
+        return ""
+    which = (
+        "the one constraint"
+        if found == 1
+        else f"{f'{broken:,} of the' if broken else 'all'} {found:,} constraints"
+    )
+    advice = " Their penalties may be too small, or the search too short." * bool(broken)
+    return f"The best {'BREAKS' if broken else 'meets'} {which} that the penalties seem to stand for.{advice}"
+
+
 def verdict(guarantee: Guarantee, diagnostics: dict[str, Any]) -> str:
     """What samples can be trusted for, in plain words."""
     convergence = _CONVERGENCE[diagnostics["converged"]] if "converged" in diagnostics else ""
     ending = "The time limit was reached." if diagnostics.get("timed_out") else ""
-    return " ".join(filter(None, (_MEANINGS[guarantee], convergence, ending)))
+    ending = "It was stopped early." if diagnostics.get("stopped") else ending
+    proof = "The best is proven optimal." if diagnostics.get("is_optimal") else ""
+    parts = _MEANINGS[guarantee], convergence, proof, constraints_met(diagnostics), ending
+    return " ".join(filter(None, parts))
 
 
 def _are_equal(a: Any, b: Any) -> bool:

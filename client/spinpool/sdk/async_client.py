@@ -34,6 +34,9 @@ class AsyncJob:
     async def cancel(self, *, patience: float | None = None) -> bool:
         return await self._run(self._ticket.cancel(patience))
 
+    async def stop(self) -> None:
+        await self._run(self._ticket.stop())
+
     async def summary(self) -> JobSummary:
         return await self._run(self._ticket.summary())
 

@@ -40,6 +40,10 @@ class Job:
         """True if the job is now cancelled, False if it had already ended another way."""
         return self._run(self._ticket.cancel(patience))
 
+    def stop(self) -> None:
+        """Have a `solve` job end now, with its best so far as its result. Other samplers refuse."""
+        self._run(self._ticket.stop())
+
     def summary(self) -> JobSummary:
         """The job's state, with its diagnostics and a histogram of its energies in place of the samples."""
         return self._run(self._ticket.summary())

@@ -26,6 +26,7 @@ _FIRST_WAIT_SECONDS = BRIEF_WAIT_SECONDS  # short, so that the call soon knows i
 _LONG_WAIT_SECONDS = 25.0  # under the idle limits of common proxies
 _LATE_SECONDS = 0.5  # for a reply that the pool holds until the caller's time is up
 _CANCEL_SECONDS = 10.0
+_STOPPABLE_WAIT_SECONDS = 0.05  # Ctrl-C can stop a job only once its id is known
 
 
 class Ticket:
@@ -74,6 +75,16 @@ class Ticket:
         reply = yield from self._call("DELETE", patience=math.inf if patience is None else patience)
         return reply["status"] == "cancelled"
 
+    def stop(self) -> Operation[None]:
+        yield from self._call("POST", "/stop")
+
+    def best_so_far(self) -> Operation[Result | None]:
+        """Of a job that can be stopped, if it has one within a few seconds."""
+        with suppress(PoolError):
+            if (yield from self._call("POST", "/stop", patience=0))["status"] != "queued":
+                return (yield from self.result(_CANCEL_SECONDS))
+        return None
+
     def summary(self) -> Operation[JobSummary]:
         return JobSummary.model_validate((yield from self._call("GET", "/summary")))
 
@@ -115,6 +126,10 @@ def sample(
     return (yield from _sample_once(terms, settings, started + limit, first_wait, bar))
 
 
+def _can_be_stopped(settings: Mapping[str, Any]) -> bool:
+    return settings.get("sampler") == "solve"
+
+
 def _sample_once(
     terms: dict[str, Any],
     settings: Mapping[str, Any],
@@ -123,11 +138,17 @@ def _sample_once(
     bar: ProgressBar | None,
 ) -> Operation[Result]:
     limit = max(deadline - time.monotonic(), 0)
+    first_wait = min(first_wait, _STOPPABLE_WAIT_SECONDS) if _can_be_stopped(settings) else first_wait
     ticket = yield from submit(
         terms, settings, wait=min(limit, first_wait), patience=limit, deadline=deadline + _LATE_SECONDS
     )
     try:
-        return (yield from ticket.result(deadline - time.monotonic(), bar))
+        try:
+            return (yield from ticket.result(deadline - time.monotonic(), bar))
+        except KeyboardInterrupt:
+            if _can_be_stopped(settings) and (best := (yield from ticket.best_so_far())):
+                return best
+            raise
     except (WaitTimeout, KeyboardInterrupt, asyncio.CancelledError):
         with suppress(PoolError):
             yield from ticket.cancel(patience=0)

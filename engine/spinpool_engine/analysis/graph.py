@@ -13,6 +13,17 @@ from spinpool.model.problem import Problem
 Analysis = TypeVar("Analysis")
 
 _KEPT_WEIGHT = 2_000_000  # about 160 MB, besides the largest graph
+_MOST_CELLS_AN_EDGE = 6
+
+
+def _distinct(codes: Indices, end: int) -> tuple[Indices, np.ndarray]:
+    """In order, and where each of `codes` is among them. A dense graph's need no sorting."""
+    if end > _MOST_CELLS_AN_EDGE * len(codes):
+        return np.unique(codes, return_inverse=True)
+    is_used, places = np.zeros(end, bool), np.empty(end, np.int32)
+    is_used[codes] = True
+    places[used := np.flatnonzero(is_used)] = np.arange(np.count_nonzero(is_used), dtype=np.int32)
+    return used, places[codes]
 
 
 class Graph:
@@ -31,7 +42,7 @@ class Graph:
         else:
             joins_two = first != second
             self.slots = np.full(len(given), -1)
-            codes, self.slots[joins_two] = np.unique(codes[joins_two], return_inverse=True)
+            codes, self.slots[joins_two] = _distinct(codes[joins_two], size**2)
             self.edges = np.stack(np.divmod(codes, size), axis=1)
         self.size, self.weight = size, 5_000 + size + len(given)
         self.loops: Indices = np.flatnonzero(first == second)

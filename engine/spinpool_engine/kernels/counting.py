@@ -26,7 +26,10 @@ from spinpool_engine.kernels.lanes import (
 from spinpool_engine.kernels.random import next_bits
 from spinpool_engine.kernels.sweep import join
 
-LARGEST_COUNT = 15
+LARGEST_COUNT, LARGEST_BYTE = (
+    15,
+    127,
+)  # a field between them is taken as the first, which only an anneal may do
 _SIZES = LARGEST_COUNT + 1
 _SPINS_PER_SUM, _BIAS = 512, 2 * _SIZES  # with the bias, a spin's share of the energy fits 6 bits
 
@@ -102,6 +105,7 @@ def _sweep(
         for p in range(np.int64(wiring.run_starts[run]), np.int64(wiring.run_starts[run + 1])):
             field, group = _field(spins, wiring, counts, np.uint64(p), group)
             size = where(field < 0, 0 - field, field)
+            size = where(size < LARGEST_COUNT, size, LARGEST_COUNT)
             bits, a, b = next_bits(a, b)
             parts = quarters(_bytes(bits))
             first, second = concatenate(parts[0], parts[1]), concatenate(parts[2], parts[3])

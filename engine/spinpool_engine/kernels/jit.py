@@ -21,14 +21,32 @@ _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.g
 _CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_path("spinpool") / "kernels")
 _CACHE_DIR = str(_CACHE_ROOT / hashlib.sha256(_SOURCES).hexdigest()[:16])
 
-_COMPILING = event.TimingListener()
+
+class _Compiling(event.Listener):
+    """The time in which any thread holds or awaits numba's lock."""
+
+    def __init__(self) -> None:
+        self.holders: list[None] = []
+        self.seconds = self.began = 0.0
+
+    def on_start(self, _: event.Event) -> None:
+        self.began = self.began if self.holders else time.monotonic()
+        self.holders.append(None)
+
+    def on_end(self, _: event.Event) -> None:
+        now = time.monotonic()
+        self.seconds, self.began = self.seconds + now - self.began, now
+        self.holders.pop()
+
+
+_COMPILING = _Compiling()
 event.register("numba:compiler_lock", _COMPILING)
 _CLOSURES: Counter[tuple[str, str]] = Counter()
 
 
 def clock() -> float:
     """Seconds, which stand still while a kernel is compiled or loaded."""
-    return time.monotonic() - (_COMPILING.duration if _COMPILING.done else 0)
+    return (_COMPILING.began if _COMPILING.holders else time.monotonic()) - _COMPILING.seconds
 
 
 def _named_apart(function: Function) -> Function:

@@ -12,7 +12,7 @@ import numpy as np
 from spinpool_engine.kernels.block import GROUP, WORDS, Wiring
 from spinpool_engine.kernels.jit import inline, kernel, leaf
 from spinpool_engine.kernels.lanes import Index
-from spinpool_engine.kernels.random import draw, shuffle
+from spinpool_engine.kernels.random import draw, new_stream, shuffle
 
 _MOST_DESCENT_PASSES = 12
 
@@ -26,6 +26,7 @@ class Landscape(NamedTuple):
     J: np.ndarray
     strongest: np.ndarray  # the size of each spin's strongest coupling
     by_stiffness: np.ndarray  # the spins, those with the largest sum of couplings first
+    matrix: np.ndarray | None  # for a dense problem, whose bonds may then be left out
 
 
 class State(NamedTuple):
@@ -57,7 +58,7 @@ def landscape_of(wiring: Wiring, h: np.ndarray, J: np.ndarray, beta: float) -> L
     for i in range(size):
         by_stiffness[firsts[octaves[i]]] = i
         firsts[octaves[i]] += 1
-    return Landscape(biases, starts, neighbours, couplings, strongest, by_stiffness)
+    return Landscape(biases, starts, neighbours, couplings, strongest, by_stiffness, None)
 
 
 @inline
@@ -71,10 +72,38 @@ def degree(land: Landscape, i: int) -> Index:
 
 
 @inline
+def _add_pulls(land: Landscape, matrix: np.ndarray | None, fields: np.ndarray, i: int, step: float) -> None:
+    """numba compiles only one of the branches, if the test is of an argument."""
+    if matrix is None:
+        for bond in bonds(land, i):
+            fields[land.neighbours[bond]] += step * land.J[bond]
+    if matrix is not None:
+        row = matrix[i]
+        for other in range(len(row)):
+            fields[other] += step * row[other]
+
+
+@inline
 def set_spin(land: Landscape, state: State, i: int, value: float) -> None:
     step, state.spins[i] = value - state.spins[i], value
-    for bond in bonds(land, i):
-        state.fields[land.neighbours[bond]] += step * land.J[bond]
+    _add_pulls(land, land.matrix, state.fields, i, step)
+
+
+@inline
+def _coupling(land: Landscape, matrix: np.ndarray | None, i: int, other: int) -> float:
+    if matrix is not None:
+        return matrix[np.uint64(i), np.uint64(other)]
+    low, count = np.uint64(land.starts[i]), degree(land, i)
+    while count > 1:
+        half = count >> 1
+        low, count = low + np.uint64(half * (land.neighbours[low + np.uint64(half)] <= other)), count - half
+    return land.J[low] if count and land.neighbours[low] == other else 0.0
+
+
+@inline
+def coupling(land: Landscape, i: int, other: int) -> float:
+    """Each spin's neighbours must be in order, unless there is a matrix."""
+    return _coupling(land, land.matrix, i, other)
 
 
 @inline
@@ -85,10 +114,9 @@ def flip_cost(state: State, i: int) -> float:
 @leaf
 def sum_fields(land: Landscape, state: State) -> None:
     for i in range(len(land.h)):
-        field = land.h[i]
-        for bond in bonds(land, i):
-            field += land.J[bond] * state.spins[land.neighbours[bond]]
-        state.fields[i] = field
+        state.fields[i] = land.h[i]
+    for i in range(len(land.h)):
+        _add_pulls(land, land.matrix, state.fields, i, state.spins[i])
 
 
 @inline
@@ -115,3 +143,27 @@ def descend(land: Landscape, state: State, order: np.ndarray, stream: np.ndarray
                 has_moved = True
         if not has_moved:
             return
+
+
+@kernel
+def energy_of_spins(land: Landscape, spins: np.ndarray) -> float:
+    state = State(spins.astype(np.float64), np.empty(len(spins)))
+    sum_fields(land, state)
+    return energy_of(land, state)
+
+
+@kernel
+def fill_with_minima(land: Landscape, key: np.uint64, states: np.ndarray) -> None:
+    """By descents from random states."""
+    state, order, stream = (
+        State(np.empty(len(land.h)), np.empty(len(land.h))),
+        np.arange(len(land.h)),
+        new_stream(key, 0),
+    )
+    for spins in states:
+        for i in order:
+            state.spins[i] = 1 if draw(stream) < 0.5 else -1
+        sum_fields(land, state)
+        descend(land, state, order, stream, False)
+        for i in order:
+            spins[i] = state.spins[i]

@@ -307,7 +307,7 @@ def ordered_wiring_of(graph: Graph) -> Wiring:
 
 
 class VectorEnsemble(Ensemble):
-    updates_per_slice = 2**28
+    updates_per_slice, largest_count = 2**28, LARGEST_COUNT
 
     def __init__(
         self,
@@ -341,7 +341,7 @@ class VectorEnsemble(Ensemble):
 
     @cached_property
     def _counts(self) -> Counts:
-        return counts_of(self.task, self.wiring)
+        return counts_of(self.task, self.wiring, self.largest_count)
 
     @property
     def sweep_work(self) -> int:

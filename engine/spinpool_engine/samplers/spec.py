@@ -43,6 +43,7 @@ class Sampler:
     limits: dict[str, float] = field(default_factory=dict)
     gives_log_z: bool = False
     worker_class: str = CPU
+    can_be_stopped: bool = False  # at any time, with its best so far
 
     def describe(self, workers: int) -> SamplerInfo:
         return SamplerInfo(

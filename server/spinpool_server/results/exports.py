@@ -64,8 +64,9 @@ class Export:
         if fields["sampler"] != "solve":
             return reports.sampled(self._source.file, (), fields), fields
         (sample,) = await read_rows(fields["samples"], best := int(energies.argmin()), 1)
-        is_optimal = fields["diagnostics"]["is_optimal"]
-        return reports.solved(self._source.file, (), float(energies[best]), sample, is_optimal), None
+        return reports.solved(
+            self._source.file, (), float(energies[best]), sample, fields["diagnostics"]
+        ), None
 
     async def _on_names(self, function: Callable[..., bytes], count: int, *args: object) -> Buffer:
         offloader = self._service.offloader

@@ -12,6 +12,7 @@ from spinpool.model.limits import BRIEF_WAIT_SECONDS, MAX_WAIT_SECONDS
 from spinpool.wire.jobs import Cancellation, Cancelled, JobInfo, JobReply, Status
 from spinpool.wire.packing import MSGPACK
 from spinpool.wire.status import JobSummary
+from spinpool_engine.samplers.table import SAMPLERS
 from spinpool_server import openapi
 from spinpool_server.admission import id_for_key
 from spinpool_server.auth import require_admin
@@ -161,6 +162,15 @@ async def list_jobs(
 async def cancel_job(request: Request, user: User, id: str) -> JobInfo:
     """Cancel a queued or running job. One that has ended stays as it is."""
     return (await service_of(request).store.jobs.cancel(id, user)).info
+
+
+@router.post("/v1/jobs/{id}/stop", responses=openapi.errors(404, 422))
+async def stop_job(request: Request, user: User, id: str) -> JobInfo:
+    """Have a `solve` job end with its best so far, once it has one. One that has ended stays as it is."""
+    jobs = service_of(request).store.jobs
+    if not SAMPLERS[sampler := (await jobs.read(id, user)).info.sampler].can_be_stopped:
+        raise InvalidRequest(f"`{sampler}` has no best so far to end with; cancel the job instead")
+    return (await jobs.stop(id, user)).info
 
 
 @router.delete("/v1/jobs", responses=openapi.errors(404, 422))

@@ -31,7 +31,7 @@ def _work_from_records(
         lease.saves, lambda: Account(lease.worked, lease.billable, progress()), has_restarted
     )
     recorder = Recorder(records, lambda: lease.age, settle_account)
-    lease.progress, lease.save_soon = progress, recorder.save_soon
+    lease.progress, lease.save_soon, lease.stop = progress, recorder.save_soon, monitor.stop
     lease.saved_seconds = lambda: records.account.seconds
     settle_account()
     with closing(work(fields, threads, lease.journal, monitor, recorder)) as slices:

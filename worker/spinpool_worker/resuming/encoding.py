@@ -13,7 +13,7 @@ from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 from numba import config
 
 import spinpool_engine
-from spinpool import model, solving
+from spinpool import model
 from spinpool_engine.state import Plain, UnusableState
 from spinpool_store.pieces import pieces_of
 
@@ -32,10 +32,7 @@ def fingerprint() -> bytes:
     software = platform.python_version(), *map(version, _LIBRARIES)
     digest = hashlib.sha256(repr((processor, config.CPU_NAME, config.CPU_FEATURES, software)).encode())
     folders = Path(spinpool_engine.__path__[0]), Path(model.__path__[0]), Path(__file__).parent
-    for path in [
-        Path(solving.__file__),
-        *(path for folder in folders for path in sorted(folder.rglob("*.py"))),
-    ]:
+    for path in (path for folder in folders for path in sorted(folder.rglob("*.py"))):
         digest.update(path.read_bytes())
     return digest.digest()
 

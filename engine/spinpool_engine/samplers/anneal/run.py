@@ -10,6 +10,8 @@ from spinpool.model.arrays import Floats, Spins
 from spinpool.model.progress import Progress
 from spinpool_engine.couplings import sum_at_ends
 from spinpool_engine.energies import energies_of
+from spinpool_engine.kernels.counting import LARGEST_BYTE, LARGEST_COUNT
+from spinpool_engine.monte_carlo.counting import unit_of
 from spinpool_engine.monte_carlo.effort import Effort
 from spinpool_engine.monte_carlo.ensemble import VectorEnsemble, Window
 from spinpool_engine.monte_carlo.solo import DenseEnsemble, cheapest_ensemble
@@ -21,7 +23,8 @@ from spinpool_engine.task import Task
 
 COLD_LARGEST_SUM = 1e8
 _FIRST_TIMED_SWEEPS = 16
-_QUENCH_SWEEPS = 3
+QUENCH_SWEEPS = 3
+_RARE_FLIP = 5.0  # nats; a search loses nothing if costlier flips are as likely as this one
 _WEAK_QUANTILES = np.array([[0.25], [0.05]])
 
 
@@ -41,6 +44,16 @@ def usual_betas(task: Task) -> tuple[Floats, Floats, Floats]:
     weak, weakest = np.where(sizes < np.inf, np.maximum(sizes, 1e-15 * strongest + 1e-150), 1.0)
     cold = 2.5 / weak
     return 1 / np.maximum(strongest / 1.2, 1 / cold), cold, 100 / weakest
+
+
+def annealing_ensemble(task: Task, effort: Effort, sweeps: int, hottest: float) -> VectorEnsemble:
+    """Only the last sweeps are as cold as the task's beta, and there rounding merely breaks ties."""
+    ensemble = cheapest_ensemble(task, effort, effort, sweeps, 0, COLD_LARGEST_SUM)
+    if isinstance(ensemble, DenseEnsemble):
+        ensemble.always_redraws = False
+    elif 2 * hottest * LARGEST_COUNT * unit_of(task, LARGEST_BYTE) > _RARE_FLIP:
+        ensemble.largest_count = LARGEST_BYTE
+    return ensemble
 
 
 class AnnealRun(Run):
@@ -74,11 +87,8 @@ class AnnealRun(Run):
         hot, cold, frozen = usual_betas(self.task)
         coldest = frozen.max()
         self.task = replace(self.task, beta=coldest).with_clipped_fields()
-        # Only the last sweeps are that cold, and there rounding merely breaks ties.
         effort, sweeps = Effort(self.task.reads), self._options.num_sweeps or DEFAULT_SWEEPS
-        self._ensemble = ensemble = cheapest_ensemble(self.task, effort, effort, sweeps, 0, COLD_LARGEST_SUM)
-        if isinstance(ensemble, DenseEnsemble):
-            ensemble.always_redraws = False
+        self._ensemble = ensemble = annealing_ensemble(self.task, effort, sweeps, hot.min())
         if self._options.initial_states is not None:
             ensemble.start_from_given_states()
             yield from self._keep_best(ensemble.reads())
@@ -86,7 +96,7 @@ class AnnealRun(Run):
 
         beta_scale, cooling = ensemble.chains.beta_scale[:, 0], ensemble.chains.cooling
         for length in self._lengths():
-            quench = min(_QUENCH_SWEEPS, length)
+            quench = min(QUENCH_SWEEPS, length)
             beta_scale[...] = ensemble.by_lane(hot / coldest)
             cooling[...] = ensemble.by_lane((cold / hot) ** (1 / max(length - quench, 1)))
             yield from ensemble.run(Window(length - quench))

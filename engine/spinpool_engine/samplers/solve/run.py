@@ -1,81 +1,92 @@
-"""Runs the jobs that `spinpool.solving.search` asks for, and keeps the best reads."""
+"""The rows of a batch are searched one after another, and share the time."""
 
-from collections.abc import Iterator
-from functools import partial
+import math
 
 import numpy as np
 
 from spinpool.model.progress import Progress
-from spinpool.solving import Solution, search, usual_rounds
 from spinpool_engine.run import Draws, Run
-from spinpool_engine.samplers import exact
+from spinpool_engine.samplers.solve import SolveOptions
+from spinpool_engine.samplers.solve.search import Search
+from spinpool_engine.samplers.solve.terrain import Terrain
 from spinpool_engine.slices import Slices
 from spinpool_engine.task import Task
-from spinpool_engine.work import work
 
-_FIRST_WORK_A_SECOND, _MOST_FIRST_SWEEPS = 1e8, 500  # a first round takes a few hundredths of the time
-_GROWTH, _SAFE_SHARE = 4, 0.85
+_USUAL_SECONDS = 10.0
+_MOST_LISTED, _LONGEST_LIST = 5, 50  # broken constraints, and the variables of each
 
 
 class SolveRun(Run):
-    """The rows of a batch are searched one after another, and share the time."""
-
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         self._bits = np.empty((task.rows, task.reads, task.size), np.int8)
-        self._lowest = np.full(task.rows, np.inf)
-        self._proofs: list[bool] = []
+        self._facts = np.zeros((task.rows, 3), np.int64)  # whether it is proven, constraints found and broken
+        self._row, self._is_complete = 0, False
+        self._search: Search | None = None
 
-    def _timed_rounds(self, row: int, sweep_work: float) -> Iterator[int]:
-        """Ever longer, until one fills what is left of the row's time."""
-        timer, recall = self.task.timer, self.task.replay.recall
-        end, now = timer.limit * (row + 1) / self.task.rows, recall(timer.used)
-        sweeps = int(np.clip(_FIRST_WORK_A_SECOND * (end - now) / sweep_work, 4, _MOST_FIRST_SWEEPS))
-        while True:
-            yield sweeps
-            started, now = now, recall(timer.used)
-            fitting = int(_SAFE_SHARE * sweeps * (end - now) / max(now - started, 1e-3))
-            if fitting < sweeps:
-                return
-            sweeps = fitting if fitting < _GROWTH**2 * sweeps else _GROWTH * sweeps
+    def _record(self, row: int, search: Search) -> list[np.ndarray]:
+        """Returns the variables of each constraint that is broken."""
+        states = search.states()
+        broken = [
+            constraint.variables for constraint in search.constraints if not constraint.is_met(states[0])
+        ]
+        self._bits[row], self._facts[row] = (
+            states > 0,
+            (search.is_optimal, len(search.constraints), len(broken)),
+        )
+        return broken
 
-    def _search(self, row: int) -> Slices[Solution]:
-        task, result = self.task, None
-        h, J = task.h[task.h_rows[row]], task.J[task.J_rows[row]]
-        seconds, rng = task.plan.options.time_limit, np.random.default_rng(task.keys[row])
-        rounds = partial(self._timed_rounds, row) if seconds else partial(usual_rounds, effort=1 / task.rows)
-        jobs = search(h, J, rounds)
-        while True:
-            try:
-                settings = jobs.send(result)
-            except StopIteration as end:
-                return end.value
-            if settings["sampler"] == "exact" and not (yield from exact.suits(task)):
-                continue
-            problem = {"h": h, "edges": task.graph.edges, "J": J}
-            result = yield from work(
-                settings | {"problem": problem, "seed": int(rng.integers(2**63))},
-                task.threads,
-                replay=task.replay,
-            )
-            if result.energies.min() <= self._lowest[row]:
-                order = np.resize(result.energies.argsort(kind="stable"), task.reads)
-                self._bits[row], self._lowest[row] = result.samples[order] > 0, result.energies.min()
+    def _solve(self, row: int) -> Slices[Search]:
+        task, options = self.task, self.task.plan.options
+        assert isinstance(options, SolveOptions)
+        self._search = None
+        self._row, self._search = row, Search(Terrain.of_row(task, row))
+        yield from self._search.slices(1 / (task.rows - row), _USUAL_SECONDS * options.effort / task.rows)
+        return self._search
 
     def slices(self) -> Slices[None]:
-        for row in self.task.replay.each(range(self.task.rows), self._bits, self._lowest, self._proofs):
-            self._proofs.append((yield from self._search(row)).is_optimal)
+        last = self.task.rows - 1
+        for row in self.task.replay.each(range(last), self._bits, self._facts):
+            self._record(row, (yield from self._solve(row)))
+        yield from self._solve(last)
+        self._is_complete = True
 
     def progress(self) -> Progress:
-        return Progress(method="solve", share=max(self.task.timer.share, len(self._proofs) / self.task.rows))
+        task, search = self.task, self._search
+        if not search or not (leader := search.leader):
+            return Progress(method="solve", share=self._row / task.rows)
+        energy = search.lowest + task.offsets[self._row]
+        return Progress(
+            method=f"solve by {leader.method.name}",
+            share=(self._row + leader.share) / task.rows,
+            lowest_energy=energy if energy < math.inf else None,
+        )
 
     def can_stop_early(self) -> bool:
-        return bool(self._lowest[-1] < np.inf)
+        """Its searches keep to the time limit by themselves."""
+        return False
+
+    @property
+    def has_best(self) -> bool:
+        return self._row == self.task.rows - 1 and self._search is not None and self._search.lowest < math.inf
 
     def draws(self) -> Draws:
-        """The reads of each row's best round, lowest first."""
-        is_complete = len(self._proofs) == self.task.rows
-        return Draws(
-            self._bits,
-            diagnostics={"is_optimal": is_complete and all(self._proofs), "timed_out": not is_complete},
-        )
+        search, task = self._search, self.task
+        assert search
+        broken, (proofs, found, unmet) = self._record(self._row, search), self._facts.sum(axis=0).tolist()
+        diagnostics = {
+            "is_optimal": proofs == task.rows,
+            "constraints": found,
+            "broken_constraints": unmet,
+            "timed_out": self._is_complete and proofs < task.rows and task.timer.limit < math.inf,
+            "stopped": not self._is_complete,
+        }
+        if task.rows == 1:
+            diagnostics |= {
+                "searched_variables": search.searched_spins,
+                "found_by": leader.finder.name if (leader := search.leader) else "exact",
+                "broken": [
+                    task.plan.variables[own[:_LONGEST_LIST]].tolist() for own in broken[:_MOST_LISTED]
+                ],
+            }
+        return Draws(self._bits, diagnostics=diagnostics)

@@ -1,0 +1,1 @@
+"""`solve` beside neal and Ocean's tabu search."""
