@@ -32,12 +32,12 @@ def test_solve_takes_a_matrix(vartype, form):
     assert found.energy == found.result.energies.min() == pytest.approx(energies.min(), abs=1e-4, rel=0)
 
 
-def test_solve_anneals_a_wide_matrix_as_a_pool_does(pool):
+def test_solve_searches_a_wide_matrix_as_a_pool_does(pool):
     planted = np.random.default_rng(0).choice([-1, 1], 40)
     here, pooled = (
         spinpool.solve(each, np.zeros(40), J=-np.outer(planted, planted), seed=0) for each in (engine, pool)
     )
-    assert (here.is_optimal, here.energy, abs(here.sample @ planted)) == (False, -1600, 40)
+    assert (here.is_optimal, here.energy, abs(here.sample @ planted)) == (True, -1600, 40)
     assert np.array_equal(here.result.samples, pooled.result.samples)
 
 

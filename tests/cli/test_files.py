@@ -86,7 +86,7 @@ def test_one_problem_of_an_or_library_file(run, tmp_path):
     assert "maximum        3" in run("solve", file, "--problem=2", "--maximize").stdout
 
 
-def test_solve_proves_a_narrow_problem_and_anneals_a_wide_one(pool):
+def test_solve_proves_a_narrow_problem_and_searches_a_wide_one(pool):
     narrow = spin_glass(complete(10)) | {"vartype": "BINARY", "offset": 1e6}
     found = spinpool.solve(pool, **narrow, seed=0)
     assert found.is_optimal and found.energy == pytest.approx(law(**narrow).energies.min(), abs=1e-9)
@@ -94,7 +94,7 @@ def test_solve_proves_a_narrow_problem_and_anneals_a_wide_one(pool):
     found = spinpool.solve(
         pool, np.zeros(40), complete(40), -planted[complete(40)].prod(axis=1), offset=2, seed=0
     )
-    assert (found.is_optimal, found.energy, abs(found.sample @ planted)) == (False, 2 - 780, 40)
+    assert (found.is_optimal, found.energy, abs(found.sample @ planted)) == (True, 2 - 780, 40)
 
 
 def test_results_go_to_each_kind_of_file(run, tmp_path):

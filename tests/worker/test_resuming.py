@@ -40,6 +40,7 @@ TINY_SLICES = {
     "samplers.exact.run._ENTRIES_PER_SLICE": 2**8,
     "samplers.emulator.path_integral._WorldlineEnsemble.work_per_sweep": 2**30,
     "samplers.quick.run._MONTE_CARLO_WORK": 0,
+    "samplers.solve.portfolio._LONGEST_STEP": 2e-4,
 }
 
 
@@ -82,7 +83,7 @@ JOBS = {
     "emulator: quantum": job("emulator", PATH, gamma=1, reads=8, num_sweeps=400),
     "quick: an anneal": job("quick", WIDE, num_sweeps=3000),
     "solve: rows": job("solve", rows_of(WIDE, 2), reads=5),
-    "solve: constraints": job("solve", ONE_HOT, reads=5, effort=3),
+    "solve: constraints": job("solve", ONE_HOT, reads=5),
     "solve: exact rows": job("solve", rows_of(PATH, 40), reads=5),
     "exact: rows": job("exact", rows_of(GLASS, 400), reads=2, marginals=True),
     "chain: rows": job("chain", rows_of(PATH, 300), reads=20),
@@ -185,12 +186,12 @@ def test_workers_with_other_numbers_of_threads_take_over_at_any_slice(name):
 
 
 def test_a_search_whose_rounds_follow_the_clock_goes_on_within_its_time_limit(monkeypatch):
-    request, saves, workers = job("solve", ONE_HOT, time_limit=3), Saves(), []
+    request, saves, workers = job("solve", ONE_HOT, time_limit=0.1), Saves(), []
     monkeypatch.setattr("spinpool_engine.samplers.solve.portfolio.clock", lambda: 0)
-    monkeypatch.setattr("spinpool_engine.samplers.solve.portfolio._LEAST_STEP", 0.005)
+    monkeypatch.setattr("spinpool_engine.samplers.solve.portfolio._LEAST_STEP", 2e-4)
 
     def clock():
-        return next(readings) / 2000
+        return next(readings) / 10**5
 
     readings = count()
     for module in ("work", "recording"):

@@ -48,6 +48,7 @@ class ResultSummary(BaseModel):
     sampler: str
     guarantee: Guarantee
     verdict: str = Field(default="", description="What the samples can be trusted for, in plain words.")
+    constraints: str = Field(default="", description="For `solve`: whether they are met, in plain words.")
     beta: float | list[float] = Field(description="Flattened, if it is an array.")
     seed: str = Field(description="As text, since JavaScript would round it.")
     shape: list[int] = Field(description="Of the samples.")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spinpool.model.result import Result, verdict
+from spinpool.model.result import Result, constraints_met, verdict
 from spinpool.wire.status import Histogram, ResultSummary, Rows
 
 _MOST_BINS, _MOST_ROWS = 40, 200
@@ -48,6 +48,7 @@ def summarise(result: Result) -> ResultSummary:
         lowest_energy=result.energies.min(),
         mean_energy=np.average(result.energies, weights=result.counts),
         verdict=verdict(result.guarantee, result.diagnostics),
+        constraints=constraints_met(result.diagnostics),
         log_z=None if is_batch else result.log_z,
         log_z_error=None if is_batch else result.log_z_error,
         rows=_rows(result) if is_batch else None,

@@ -22,8 +22,9 @@ async function fullId(start, isAdmin, signal) {
   throw new Error(found.length ? `Several jobs' ids start with ${start}. Give more of it.` : `You have no job whose id starts with ${start}.`);
 }
 
-function progressWords({ method, num_sweeps, r_hat, share }) {
-  const parts = [method, num_sweeps && counted(num_sweeps, "sweep"), r_hat && `R-hat ${precise(r_hat, 3)}`, share && `about ${whole(100 * share)}% done`];
+function progressWords({ method, num_sweeps, r_hat, lowest_energy, share }) {
+  const lowest = (lowest_energy ?? null) !== null && `lowest energy ${precise(lowest_energy)}`;
+  const parts = [method, num_sweeps && counted(num_sweeps, "sweep"), r_hat && `R-hat ${precise(r_hat, 3)}`, lowest, share && `about ${whole(100 * share)}% done`];
   return parts.filter(Boolean).join(", ");
 }
 

@@ -18,6 +18,12 @@ const DIAGNOSTICS = {
   renewed: ["Renewed", "The share of the coldest states that came down from the hottest."],
   timed_out: ["Reached its time limit"],
   is_optimal: ["Proven optimal"],
+  stopped: ["Stopped early"],
+  constraints: ["Constraints found", "Groups of variables whose penalty seems to fix how many are 1."],
+  broken_constraints: ["Constraints broken"],
+  broken: ["Broken", "The variables of the first few, by their numbers."],
+  searched_variables: ["Variables searched", "The others were settled exactly."],
+  found_by: ["Found by"],
 };
 
 const isSolution = (result) => result.sampler === "solve" && !result.rows;
@@ -25,12 +31,12 @@ const cutOf = (file, energy) => ((file?.cut_at_zero ?? null) === null ? null : f
 const countRows = (shape) => shape.slice(0, -2).reduce((product, size) => product * size, 1);
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
-function solutionVerdict({ lowest_energy, diagnostics }, file) {
+function solutionVerdict({ lowest_energy, diagnostics, constraints }, file) {
   const cut = cutOf(file, lowest_energy);
   const [name, value] = cut !== null ? ["largest cut", cut] : file?.is_maximized ? ["maximum", -lowest_energy] : ["lowest energy", lowest_energy];
-  if (diagnostics.is_optimal) return [`The ${name} is ${precise(value)}.`, "This is proven optimal."];
+  if (diagnostics.is_optimal) return [`The ${name} is ${precise(value)}.`, `This is proven optimal. ${constraints}`.trim()];
   const found = name === "maximum" ? "highest value" : name;
-  return [`The ${found} found is ${precise(value)}.`, "This is the best found by annealing, so a better one may exist."];
+  return [`The ${found} found is ${precise(value)}.`, `It is not proven optimal, so a better one may exist. ${constraints}`.trim()];
 }
 
 // A headline, and what follows it.
