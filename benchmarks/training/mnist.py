@@ -22,7 +22,7 @@ RECIPE = {
     "rate": 0.04,
     "validation": 0,
 }
-ANNEALING = {"steps": 100_000, "chains": 32}
+ANNEALING = {"steps": 100_000, "chains": 8}
 
 
 def main() -> None:
