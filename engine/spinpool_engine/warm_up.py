@@ -13,7 +13,7 @@ def _assignment(side: int) -> dict[str, Any]:
     rows, columns = np.divmod(pairs, side)
     edges = pairs[(np.ptp(rows, axis=1) == 0) | (np.ptp(columns, axis=1) == 0)]
     return {
-        "h": np.linspace(-2, -1.9, side**2 + 1),
+        "h": np.random.default_rng(0).uniform(-2, -1.5, side**2 + 1),
         "edges": edges,
         "J": np.full(len(edges), 2.0),
         "vartype": "BINARY",
@@ -36,5 +36,5 @@ def warm_up_jobs() -> list[dict[str, Any]]:
         *(pair | {"sampler": name} for name in ("auto", "quick")),
         pair | {"sampler": "emulator", "options": {"gamma": 1, "readout_noise": 0.1}},
         *(chimera | {"sampler": "exact", "options": {"marginals": wanted}} for wanted in (False, True)),
-        *(_assignment(side) | {"sampler": "solve", "options": {"time_limit": 0.04}} for side in (8, 16)),
+        *(_assignment(side) | {"sampler": "solve", "options": {"effort": 0.005}} for side in (8, 16)),
     ]

@@ -16,7 +16,6 @@ MOST_CLIQUES, FEWEST_MEMBERS = 4, 3  # of one spin, and of one clique
 class Cliques(NamedTuple):
     of_spins: np.ndarray  # [size, MOST_CLIQUES], or -1
     couplings: np.ndarray  # the mean of each one's, from its first spin
-    is_whole: np.ndarray  # whether that spin's couplings of this size all lie in cliques
     found: np.ndarray  # [1]: how many
 
 
@@ -56,44 +55,33 @@ def _gather(land: Landscape, others: np.ndarray, band: tuple[float, float]) -> i
     return size
 
 
-@kernel
-def add_cliques(
-    land: Landscape, cliques: Cliques, spins: np.ndarray, bands: np.ndarray, patience: int
-) -> None:
-    """At each of `spins`, among its couplings from `bands[k, 0]` to `bands[k, 1]`.
+@leaf
+def _add(land: Landscape, cliques: Cliques, i: int, others: np.ndarray) -> None:
+    number, total = cliques.found[0], 0.0
+    for other in others:
+        if cliques.of_spins[other, -1] >= 0:
+            return
+        total += coupling(land, i, other)
+    cliques.couplings[number], cliques.found[0] = total / len(others), number + 1
+    for k in range(len(others) + 1):
+        own, free = cliques.of_spins[others[k] if k < len(others) else i], 0
+        while own[free] >= 0:
+            free += 1
+        own[free] = number
 
-    It gives up on a spin after `patience` neighbours that lead to no clique. With none, a spin's cliques
-    count only if they take up its whole band.
-    """
-    others, sizes = np.empty(len(land.h) + 1, np.int64), np.empty(len(land.h) + 1, np.int64)
+
+@kernel
+def add_cliques(land: Landscape, cliques: Cliques, spins: np.ndarray, bands: np.ndarray) -> None:
+    """At each of `spins` whose couplings from `bands[k, 0]` to `bands[k, 1]` all lie in a few cliques."""
+    others, ends = np.empty(len(land.h) + 1, np.int64), np.zeros(MOST_CLIQUES + 1, np.int64)
     for at, i in enumerate(spins):
-        band, room, count = (bands[at, 0], bands[at, 1]), (cliques.of_spins[i] < 0).sum(), 0
-        for other in others[: _neighbours(land, land.matrix, i, band, others) * (room > 0)]:
+        band, room, count, parts = (bands[at, 0], bands[at, 1]), (cliques.of_spins[i] < 0).sum(), 0, 0
+        for other in others[: _neighbours(land, land.matrix, i, band, others)]:
             others[count], count = other, count + (not _share_one(cliques, i, other))
-        done = parts = misses = found = 0
-        while done < count and misses <= patience and found < room:
-            sizes[parts] = _gather(land, others[done:count], band)
-            is_clique = sizes[parts] + 1 >= FEWEST_MEMBERS
-            done, parts, misses, found = (
-                done + sizes[parts],
-                parts + 1,
-                misses + (not is_clique),
-                found + is_clique,
-            )
-        is_whole, done = done == count and not misses, 0
-        for size in sizes[: parts * (is_whole or patience > 0)]:
-            members, done, total, fits = (
-                others[done : done + size],
-                done + size,
-                0.0,
-                size + 1 >= FEWEST_MEMBERS,
-            )
-            for other in members:
-                total, fits = total + coupling(land, i, other), fits and cliques.of_spins[other, -1] < 0
-            if fits:
-                number = cliques.found[0]
-                cliques.couplings[number], cliques.is_whole[number] = total / size, is_whole
-                cliques.found[0] += 1
-                for k in range(size + 1):
-                    own = cliques.of_spins[members[k] if k < size else i]
-                    own[(own >= 0).sum()] = number
+        while ends[parts] < count and parts < room:
+            size = _gather(land, others[ends[parts] : count], band)
+            if size + 1 < FEWEST_MEMBERS:
+                break
+            ends[parts + 1], parts = ends[parts] + size, parts + 1
+        for part in range(parts * (ends[parts] == count)):
+            _add(land, cliques, i, others[ends[part] : ends[part + 1]])

@@ -15,6 +15,7 @@ from spinpool_engine.samplers.solve.portfolio import Portfolio
 from spinpool_engine.samplers.solve.terrain import Terrain
 from spinpool_engine.samplers.solve.walks import Kicking, Swapping, TabuSearch
 from spinpool_engine.task import make_task
+from spinpool_engine.warm_up import warm_up_jobs
 from spinpool_engine.work import Monitor, work
 from tests.support.files import INSTANCES, needs_instances
 from tests.support.laws import energy
@@ -158,3 +159,15 @@ def test_bad_settings_are_refused(settings, field):
 def test_known_cuts(name, cut):
     instance = spinpool.read(INSTANCES / f"{name}.txt", "maxcut")
     assert instance.cut(spinpool.solve(engine, **instance.terms, seed=0, effort=0.2).energy) >= cut
+
+
+@pytest.mark.parametrize(
+    "job", [job for job in warm_up_jobs() if job["sampler"] == "solve"], ids=["dense", "sparse"]
+)
+def test_warming_up_runs_every_method(job, monkeypatch):
+    ended, end = set(), Portfolio._end
+    monkeypatch.setattr(
+        Portfolio, "_end", lambda self, record: ended.add(record.method.name) or end(self, record)
+    )
+    sample(**job)
+    assert ended == {"annealing", "tabu search", "swaps", "kicks"}

@@ -113,7 +113,8 @@ class Portfolio:
         handicaps = {record: self._handicap(record) for record in fitting}
         record = min(fitting, key=lambda record: (record.spent + record.length) * handicaps[record])
         leader = min(fitting, key=lambda record: (record.outlook(left), handicaps[record], -record.spent))
-        if leader.lows and left < (_LAST_RUN if leader.is_gaining else 1.5) * leader.length:
+        runs = _LAST_RUN if leader.is_gaining and record is leader else 1.5
+        if leader.lows and left < runs * leader.length * (4 if len(self._records) == 1 else 1):
             return leader, left
         record = leader if leader.lows and left < 3 * record.length else record
         return record, record.length

@@ -17,7 +17,7 @@ from spinpool_engine.samplers.solve.terrain import Terrain
 from spinpool_engine.samplers.solve.walks import Kicking, Swapping, TabuSearch
 from spinpool_engine.slices import Slices
 
-_AMPLE_SWEEPS = 4000  # in the whole time; with fewer, one chain that has them all may beat a block
+_AMPLE_SWEEPS = 1200  # in the whole time; with fewer, one chain that has them all may beat a block
 _TRIAL_SHARE = 0.1  # of the time; a method that needs more to show what it can do is left out
 _MOST_KICKED_BONDS = 2**20
 _MOST_PORTFOLIOS = 8
@@ -32,7 +32,9 @@ def _methods(terrain: Terrain, constraints: list[Constraint], seconds: float, nu
         methods.append(Annealing(terrain, next(keys), 1))
     if terrain.size * terrain.degree <= _MOST_KICKED_BONDS:
         others.append(Kicking(terrain, next(keys)))
-    methods += [method for method in others if method.shortest_run < _TRIAL_SHARE * seconds]
+    # With little time on a sparse graph, annealing seldom loses, but it needs all of that time.
+    share = _TRIAL_SHARE / 3 if methods and not (constraints or terrain.is_dense) else _TRIAL_SHARE
+    methods += [method for method in others if method.shortest_run < share * seconds]
     methods = methods or others[:1]
     return methods
 
