@@ -1,6 +1,6 @@
 """The time to a best known value, and what the peers have by then. Set INSTANCES to the files' folder.
 
-It draws `solving.png`.
+A dense problem's goal is the best of three runs with other seeds. It draws `solving.png`.
 """
 
 import math
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
 
 import spinpool
 from benchmarks.common import one_core, print_table, timed
@@ -61,8 +62,8 @@ def _cases() -> list[Case]:
         instance = spinpool.read(folder / f"{name}.txt", "maxcut")
         cases.append(Case(name, instance.terms, 2 * (instance.cut(0) - cut) + 1e-3, seconds, instance.cut))
     for name, (family, size) in DENSE.items():
-        case = Case(name, terms_of(family(np.random.default_rng(100), size)), -math.inf, 2 * DENSE_SECONDS)
-        cases.append(case._replace(goal=_trace(case, 0)[-1][1] + 1e-6, seconds=DENSE_SECONDS))
+        case = Case(name, terms_of(family(np.random.default_rng(100), size)), -math.inf, DENSE_SECONDS)
+        cases.append(case._replace(goal=min(_trace(case, seed)[-1][1] for seed in range(3)) + 1e-6))
     return cases
 
 
@@ -100,6 +101,7 @@ def main() -> None:
                 xlabel="seconds",
                 ylabel="cut" if case.name in CUTS else "energy",
             )
+            axes.xaxis.set_minor_formatter(NullFormatter())
             axes.set_ylim(sorted([case.value(case.goal - gap / 8), case.value(case.goal + gap)]))
             rows.append(row)
     figure.axes[0].legend()

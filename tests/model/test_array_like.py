@@ -73,7 +73,7 @@ SPOILED = {
 def test_every_entrance_takes_an_array_and_names_what_is_wrong_with_anything_else(pool, entrance):
     ENTRANCES[entrance](pool, np.ma.array)  # with nothing masked
     for cause, spoil in SPOILED.items():
-        if cause == "csr_array" and entrance in ("data", "reconstruct", "likelihood"):  # data may be sparse
+        if cause == "csr_array" and entrance in ("data", "reconstruct", "complete", "likelihood"):
             ENTRANCES[entrance](pool, spoil)
             continue
         with pytest.raises(spinpool.InvalidRequest, match=f"(?i){cause}"):

@@ -19,7 +19,7 @@ def _try_to_lock(descriptor: int) -> bool:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except (BlockingIOError, PermissionError):
         return False
-    except OSError:  # some clusters' file systems have no locks, and work must go on there
+    except (ImportError, OSError):  # some systems and clusters have no locks, and work must go on there
         pass
     return True
 

@@ -16,7 +16,7 @@ from spinpool_engine.slices import finish
 from spinpool_engine.task import Task
 
 _TOLERANCE = 1e-13  # as a share of the sum of all terms' sizes
-_DENSE_SHARE, _LARGEST_MATRIX = 1 / 8, 2**13
+_DENSE_SHARE, _LARGE_MATRIX, _LARGEST_MATRIX = 1 / 8, 1000, 2**13
 _FIRST_ROW = np.zeros(1, np.int64)
 
 
@@ -64,6 +64,14 @@ class Terrain:
             starts = np.zeros(self.size + 1, np.uint32)
             return Landscape(self.h, starts, none, self.h[:0], self.h[:0], _FIRST_ROW[:0], self._matrix())
         return self._bonds
+
+    @cached_property
+    def compact_land(self) -> Landscape:
+        """A matrix that outgrows the cache is read faster in float32, which whole numbers often fit."""
+        if (matrix := self.land.matrix) is None or self.size < _LARGE_MATRIX or self.total > 1e38:
+            return self.land
+        narrow = matrix.astype(np.float32)
+        return self.land._replace(matrix=narrow) if np.array_equal(matrix, narrow) else self.land
 
     @cached_property
     def land_with_bonds(self) -> Landscape:

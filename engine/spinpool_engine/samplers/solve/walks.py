@@ -13,7 +13,7 @@ from spinpool_engine.samplers.solve.elite import Finds
 from spinpool_engine.samplers.solve.method import Method
 from spinpool_engine.samplers.solve.terrain import Terrain
 
-_PATIENCE_A_SPIN = 10  # steps
+_PATIENCE_A_SPIN, _LEAST_PATIENCE = 3, 1000  # steps
 _SECONDS_A_VISIT = 1.2e-9  # of a kick to a bond
 
 
@@ -28,7 +28,9 @@ class TabuSearch(Method):
         self._step_seconds = terrain.flip_seconds + 1e-9 * (25 + scan)
         self.shortest_run = 6 * size * (self._step_seconds + terrain.flip_seconds)
         tie = 1e-6 * terrain.total / size / math.sqrt(1 + terrain.degree)
-        self._tabu = tabu.new_tabu(size, self._stream, _PATIENCE_A_SPIN * (size + 50), tie, terrain.tolerance)
+        self._tabu = tabu.new_tabu(
+            size, self._stream, _PATIENCE_A_SPIN * size + _LEAST_PATIENCE, tie, terrain.tolerance
+        )
 
     @property
     def _arrays(self) -> tuple[np.ndarray, ...]:
@@ -39,7 +41,7 @@ class TabuSearch(Method):
 
     def step(self, start: float, end: float, seconds: float) -> float:
         steps = math.ceil(seconds / self._step_seconds)
-        tabu.run_tabu(self._terrain.land, self._tabu, steps, self._tiles)
+        tabu.run_tabu(self._terrain.compact_land, self._tabu, steps, self._tiles)
         return seconds + 1e-5
 
     @property
