@@ -9,7 +9,6 @@ import numpy as np
 from dwave.samplers import SimulatedAnnealingSampler, TabuSampler
 
 import spinpool
-from benchmarks.common import timed
 from spinpool_engine.warm_up import warm_up_jobs
 
 Solver = Callable[[float, int], float]  # the lowest energy, for seconds and a seed
@@ -32,13 +31,12 @@ def terms_of(model: dimod.BinaryQuadraticModel) -> dict[str, Any]:
 
 
 def solvers_for(terms: dict[str, Any]) -> dict[str, Solver]:
-    """neal splits its time evenly between more reads and slower ones. Tabu's set-up is not counted."""
+    """neal splits its time evenly between more reads and slower ones. Neither peer's set-up is counted."""
     model = dimod.BQM.from_numpy_vectors(
         terms["h"], (*terms["edges"].T, terms["J"]), terms.get("offset", 0), terms["vartype"]
     )
     anneal = SimulatedAnnealingSampler().sample
-    set_up = timed(lambda: anneal(model, num_sweeps=1))[0]
-    a_read = max(timed(lambda: anneal(model, num_sweeps=_USUAL_SWEEPS))[0] - set_up, 1e-4)
+    a_read = 1e-9 * anneal(model, num_sweeps=_USUAL_SWEEPS).info["timing"]["sampling_ns"]
 
     def neal(seconds: float, seed: int) -> float:
         reads = max(math.isqrt(int(seconds / a_read)), 1)

@@ -1,6 +1,7 @@
 """A user who asks for too many downloads, waits or connections gets 429, and nobody else does."""
 
 import asyncio
+import select
 import socket
 import sys
 import threading
@@ -46,6 +47,15 @@ def asking(parts, user, path, count=1, accept="*/*"):
             link.sendall(request.encode())
             replies.append(stack.enter_context(HTTPResponse(link)))
         yield replies
+
+
+@contextmanager
+def all_waits_taken(parts, job):
+    """One more is asked for than there is room for, and the first reply is its refusal."""
+    with asking(parts, parts.client, f"/v1/jobs/{job.id}?wait=600", FILES // 4 + 1) as replies:
+        ready, _, _ = select.select(replies, [], [], PATIENCE)
+        assert status_of(ready[0]) == 429
+        yield
 
 
 def status_of(reply):
@@ -174,8 +184,8 @@ def test_a_wait_ends_with_its_connection_and_a_refused_submission_queues_nothing
     def waited():
         return parts.rest.get(f"/v1/jobs/{job.id}?wait=1.01").status_code
 
-    with asking(parts, parts.client, f"/v1/jobs/{job.id}?wait=600", FILES // 4):
-        wait_until(lambda: waited() == 429)
+    with all_waits_taken(parts, job):
+        assert waited() == 429
         assert parts.rest.post("/v1/jobs?wait=30", json={"problem": CHAIN}).status_code == 429
         assert len(parts.client.jobs()) == 1
     wait_until(lambda: waited() == 200, 30)
@@ -201,8 +211,7 @@ def test_the_clients_ride_out_a_limit_on_waits(few_files):
     with ExitStack() as stack:
         never = parts.client.submit(**CHAIN)
         parts.redis.lrem("rq:queue:cpu:admin", 1, never.id)
-        stack.enter_context(asking(parts, parts.client, f"/v1/jobs/{never.id}?wait=600", FILES // 4))
-        wait_until(lambda: parts.rest.get(f"/v1/jobs/{never.id}?wait=1.01").status_code == 429)
+        stack.enter_context(all_waits_taken(parts, never))
         with (
             spinpool.Client(parts.url, parts.client.token, patience=0) as client,
             pytest.raises(spinpool.WaitTimeout),
