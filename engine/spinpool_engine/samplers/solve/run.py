@@ -36,19 +36,23 @@ class SolveRun(Run):
         )
         return broken
 
-    def _solve(self, row: int) -> Slices[Search]:
+    def _solve(self, row: int, deadline: float) -> Slices[Search]:
         task, options = self.task, self.task.plan.options
         assert isinstance(options, SolveOptions)
         self._search = None
         self._row, self._search = row, Search(Terrain.of_row(task, row))
-        yield from self._search.slices(1 / (task.rows - row), _USUAL_SECONDS * options.effort / task.rows)
+        yield from self._search.slices(
+            deadline, 1 / (task.rows - row), _USUAL_SECONDS * options.effort / task.rows
+        )
         return self._search
 
     def slices(self) -> Slices[None]:
-        last = self.task.rows - 1
+        yield  # imports, and reading the problem, must not use up a short limit
+        timer, last = self.task.timer, self.task.rows - 1
+        deadline = self.task.replay.recall(timer.used) + timer.limit
         for row in self.task.replay.each(range(last), self._bits, self._facts):
-            self._record(row, (yield from self._solve(row)))
-        yield from self._solve(last)
+            self._record(row, (yield from self._solve(row, deadline)))
+        yield from self._solve(last, deadline)
         self._is_complete = True
 
     def progress(self) -> Progress:

@@ -48,12 +48,12 @@ class Search:
         self._portfolios: list[Portfolio] = []
         self._is_settled = False
 
-    def slices(self, share: float, seconds: float) -> Slices[None]:
-        """It takes a `share` of what is left of the job's time limit, or with none, `seconds` of work."""
+    def slices(self, deadline: float, share: float, seconds: float) -> Slices[None]:
+        """It takes a `share` of the time until the job's timer shows `deadline`, or else `seconds` of work."""
         core, task = self._core, self._task
-        is_timed = task.timer.limit < math.inf
+        is_timed = deadline < math.inf
         started = task.replay.recall(task.timer.used)
-        seconds = max(share * (task.timer.limit - started), 1e-9) if is_timed else seconds
+        seconds = max(share * (deadline - started), 1e-9) if is_timed else seconds
         self.constraints = constraints_of(core.whole)
         yield
         yield from core.settle(seconds if is_timed else None)
