@@ -49,7 +49,7 @@ class Search:
         self._is_settled = False
 
     def slices(self, deadline: float, share: float, seconds: float) -> Slices[None]:
-        """It takes a `share` of the time until the job's timer shows `deadline`, or else `seconds` of work."""
+        """It takes a `share` of the time to `deadline`, on the job's timer, or else `seconds` of work."""
         core, task = self._core, self._task
         is_timed = deadline < math.inf
         started = task.replay.recall(task.timer.used)
