@@ -9,6 +9,8 @@ import numpy as np
 from dimod import generators
 from numpy.random import Generator
 
+from tests.support import qubos
+
 Model = dimod.BinaryQuadraticModel
 Family = Callable[[Generator, int], Model]
 
@@ -25,16 +27,11 @@ def _penalised(model: dimod.ConstrainedQuadraticModel, penalty: float | None = N
     return dimod.cqm_to_bqm(model, penalty)[0]
 
 
-def _distances(rng: Generator, size: int) -> np.ndarray:
-    places = rng.uniform(0, 100, (size, 2))
-    return np.linalg.norm(places[:, None] - places, axis=2).round()
-
-
 def _with_permutation(costs: np.ndarray, penalty: float) -> Model:
     """`costs` is a matrix over the cells of a square, each row and column of which must hold one 1."""
     side = round(len(costs) ** 0.5)
-    lines = np.kron(np.eye(side), np.ones((side, side))) + np.kron(np.ones((side, side)), np.eye(side))
-    model = Model(costs + penalty * (lines - 4 * np.eye(side**2)), "BINARY")
+    lines = qubos.lines(side)
+    model = Model(costs + penalty * (lines.T @ lines - 4 * np.eye(side**2)), "BINARY")
     model.offset = 2 * side * penalty
     return model
 
@@ -61,7 +58,7 @@ def planted_wishart(rng: Generator, size: int, alpha: float = 0.8) -> Model:
 
 
 def random_tour(rng: Generator, cities: int) -> Model:
-    return tour(_distances(rng, cities))
+    return tour(qubos.distances(cities, rng))
 
 
 def knapsack(rng: Generator, items: int) -> Model:
@@ -97,7 +94,7 @@ def multi_knapsack(rng: Generator, items: int) -> Model:
 
 
 def quadratic_assignment(rng: Generator, side: int) -> Model:
-    distances, flows = _distances(rng, side), np.triu(rng.integers(0, 10, (side, side)), 1)
+    distances, flows = qubos.distances(side, rng), np.triu(rng.integers(0, 10, (side, side)), 1)
     return _with_permutation(np.kron(distances, flows), distances.mean() * flows.sum() * 2 / side)
 
 
@@ -140,7 +137,9 @@ def maximal_matching(rng: Generator, nodes: int) -> Model:
 
 
 def salesperson(rng: Generator, cities: int) -> Model:
-    return generators.traveling_salesperson(nx.from_numpy_array(_distances(rng, cities) + 1 - np.eye(cities)))
+    return generators.traveling_salesperson(
+        nx.from_numpy_array(qubos.distances(cities, rng) + 1 - np.eye(cities))
+    )
 
 
 def portfolio(rng: Generator, assets: int) -> Model:
