@@ -30,7 +30,7 @@ from spinpool.model.errors import (
 )
 from spinpool.model.extras import needs_extra
 from spinpool.model.result import Result
-from spinpool.solving import solve
+from spinpool.solving import Solution, solve
 
 if TYPE_CHECKING:
     from spinpool.files.problems import Instance, read
@@ -86,6 +86,7 @@ __all__ = [
     "QuotaExceeded",
     "Result",
     "ResultExpired",
+    "Solution",
     "StoreFull",
     "TooLarge",
     "UserExists",

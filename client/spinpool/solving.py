@@ -9,7 +9,7 @@ from spinpool.model.arguments import problem_terms
 from spinpool.model.arrays import Spins
 from spinpool.model.errors import InvalidRequest
 from spinpool.model.problem import Problem, Vartype
-from spinpool.model.result import Result, is_feasible
+from spinpool.model.result import Result, constraints_met, is_feasible
 from spinpool.model.sampling import Sampling
 
 _READS = 16
@@ -30,6 +30,15 @@ class Solution(NamedTuple):
     def was_stopped(self) -> bool:
         """By Ctrl-C."""
         return self.result.diagnostics["stopped"]
+
+    def __str__(self) -> str:
+        proof = "It is proven optimal." if self.is_optimal else "It is not proven optimal."
+        ending = "The search was stopped early." if self.was_stopped else ""
+        parts = proof, constraints_met(self.result.diagnostics), ending
+        return f"The lowest energy found is {self.energy:.10g}. {' '.join(filter(None, parts))}"
+
+    def __repr__(self) -> str:
+        return f"<Solution: {self}>"
 
 
 def solve(

@@ -145,13 +145,16 @@ def test_a_pool_and_a_file_keep_them(pool, rest, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ({"options": {"aggregate": True}}, "100 reads of 30 variables, from `gibbs`. The chains converged."),
+        (
+            {"options": {"aggregate": True}},
+            "100 samples of 30 variables, from the `gibbs` sampler. The chains converged.",
+        ),
         ({"beta": 50, "options": {"num_sweeps": 64}}, "did NOT converge"),
         (
             {"beta": [1, 2], "options": {"num_sweeps": 1}},
-            "for each of 2 rows, from `gibbs`. There is too little",
+            "for each of 2 rows, from the `gibbs` sampler. There were too few",
         ),
-        ({"sampler": "anneal"}, "follow no stated law"),
+        ({"sampler": "anneal"}, "follow no known distribution"),
     ],
 )
 def test_a_result_says_what_it_can_be_trusted_for(settings, words):

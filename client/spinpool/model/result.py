@@ -29,16 +29,16 @@ _Scalars = Annotated[Floats, _ARRAY, nested_schema("number", range(3))]
 
 
 _MEANINGS = {
-    "exact": "They are exact, independent draws from the Boltzmann law.",
+    "exact": "They are exact, independent draws from the Boltzmann distribution.",
     "mcmc": "",
-    "heuristic": "They come from a search for low energies, and follow no stated law.",
-    "hardware": "They come from a device, whose law is only near the Boltzmann law.",
-    "emulated": "They come from an emulated device, which may warp the problem.",
+    "heuristic": "They come from a search for low energies, and follow no known distribution.",
+    "hardware": "They come from a quantum annealer, whose distribution is only roughly Boltzmann.",
+    "emulated": "They come from an emulated device, which may distort the fields and couplings.",
 }
 _CONVERGENCE = {
     True: "The chains converged.",
-    False: "The chains did NOT converge, so do not take them for Boltzmann samples.",
-    None: "There is too little evidence to tell whether the chains converged.",
+    False: "The chains did NOT converge, so the samples may not follow the Boltzmann distribution.",
+    None: "There were too few sweeps or chains to tell whether the chains converged.",
 }
 
 
@@ -57,8 +57,9 @@ def constraints_met(diagnostics: dict[str, Any]) -> str:
         if found == 1
         else f"{f'{broken:,} of the' if broken else 'all'} {found:,} constraints"
     )
-    advice = " Their penalties may be too small, or the search too short." * bool(broken)
-    return f"The best {'BREAKS' if broken else 'meets'} {which} that the penalties seem to stand for.{advice}"
+    advice = " Try larger penalties, or a longer search." * bool(broken)
+    verb = "BREAKS" if broken else "meets"
+    return f"The best state {verb} {which} that spinpool recognised in the penalties.{advice}"
 
 
 def verdict(guarantee: Guarantee, diagnostics: dict[str, Any]) -> str:
@@ -66,7 +67,7 @@ def verdict(guarantee: Guarantee, diagnostics: dict[str, Any]) -> str:
     convergence = _CONVERGENCE[diagnostics["converged"]] if "converged" in diagnostics else ""
     ending = "The time limit was reached." if diagnostics.get("timed_out") else ""
     ending = "It was stopped early." if diagnostics.get("stopped") else ending
-    proof = "The best is proven optimal." if diagnostics.get("is_optimal") else ""
+    proof = "The best state is proven optimal." if diagnostics.get("is_optimal") else ""
     parts = _MEANINGS[guarantee], convergence, proof, constraints_met(diagnostics), ending
     return " ".join(filter(None, parts))
 
@@ -122,9 +123,10 @@ class Result(BaseModel):
         *batch, reads = self.energies.shape
         reads = reads if self.counts is None else self.counts.sum(axis=-1).max()
         rows = f" for each of {math.prod(batch):,} rows" if batch else ""
-        drawn = "1 read" if reads == 1 else f"{reads:,} reads"
+        drawn = "1 sample" if reads == 1 else f"{reads:,} samples"
+        size = self.samples.shape[-1]
         return (
-            f"{drawn} of {self.samples.shape[-1]:,} variables{rows}, from `{self.sampler}`. "
+            f"{drawn} of {size:,} variable{'s' * (size != 1)}{rows}, from the `{self.sampler}` sampler. "
             f"{verdict(self.guarantee, self.diagnostics)} The lowest energy is {self.energies.min():.8g}."
         )
 
