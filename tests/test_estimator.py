@@ -65,7 +65,7 @@ def test_partial_fit_learns_from_pieces_and_goes_on_from_fit(method):
     fitted = BoltzmannEstimator(8, steps=30, batch_size=50, **settings).fit(IMAGES[:1500])
     before = fitted.score(test)
     assert fitted.partial_fit(IMAGES[:1500]).score(test) > before and len(fitted.losses_) == 60
-    with pytest.raises(ValueError, match="call fit to start anew"):
+    with pytest.raises(ValueError, match="call fit to start again"):
         fitted.set_params(method="spsa").partial_fit(IMAGES)
 
 

@@ -1,7 +1,15 @@
-"""A lab's shared Boltzmann sampler.
+"""Sample Ising and QUBO problems, find their lowest energies, and train Boltzmann machines.
 
->>> with spinpool.local() as pool:
-...     result = pool.sample(h=[0.1, -0.2], edges=[[0, 1]], J=[-1.0], num_reads=100)
+Start with `Engine`, which samples in your own process. `Client` takes the same calls and sends them to a
+pool, which is a server that a lab shares. `solve` looks for the lowest energy, and `spinpool.learn` trains
+models.
+
+Examples:
+    >>> import spinpool
+    >>> engine = spinpool.Engine()
+    >>> result = engine.sample(h=[0.1, -0.2], edges=[[0, 1]], J=[-1.0], num_reads=100, seed=0)
+    >>> result.samples.shape
+    (100, 2)
 """
 
 from pkgutil import resolve_name

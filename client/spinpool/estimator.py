@@ -40,12 +40,46 @@ class _Normaliser:
 
 
 class BoltzmannEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """Like `BernoulliRBM`, with coupled units and any of spinpool's samplers and trainers.
+    """A Boltzmann machine as a scikit-learn transformer, which turns binary data into learnt features.
 
-    `X` may be sparse. Values above `binarize` count as 1; with None they are 0/1, or all -1/+1, or
-    probabilities. `pool` is a `Client` or an `Engine`: by default the pool that `spinpool.Client()` finds or,
-    if you have none, an `Engine`. The rest are those of `spinpool.learn.train`.
-    After `fit`, `model_` is the machine and `components_` its weights `[hidden, features]`.
+    It is used like scikit-learn's `BernoulliRBM`. Unlike that, it can couple the units within a layer, can
+    train through any of spinpool's samplers, and scores data by its true log-likelihood.
+    `spinpool.learn.train` does the training, and an argument that is None takes the default that it has
+    there.
+
+    Args:
+        n_components: The number of hidden units.
+        hidden: The graph of couplings between the hidden units, as in `learn.train`. `"none"` gives a
+            restricted Boltzmann machine.
+        visible: The graph of couplings between the visible units.
+        method: The training method, as in `learn.train`.
+        task: `"denoise"` or `"blackout"`, for the methods that learn to repair corrupted examples.
+        steps: The number of training steps.
+        batch_size: The number of examples in each step.
+        learning_rate: The learning rate, which `learn.train` calls `rate`.
+        k: For CD and PCD, the number of sweeps in each step.
+        weight_decay: Each step shrinks the weights by this fraction times the learning rate.
+        l1_decay: For PCD, each step moves every weight towards 0 by this times the learning rate.
+        binarize: Values above this count as 1, and the rest as 0. With None, the values must be 0 or 1, or
+            all -1 or +1, or probabilities.
+        pool: An `Engine` or a `Client`. The default is your pool if you have one, and otherwise an `Engine`.
+        sampler: The name of the sampler to train through.
+        options: That sampler's options.
+        random_state: An integer or a `numpy.random.RandomState` that fixes the result.
+
+    Attributes:
+        model_ (learn.BoltzmannMachine): The trained machine.
+        components_ (numpy.ndarray): Its weights, with shape `[n_components, features]`.
+        losses_ (numpy.ndarray): The training loss of each step.
+
+    Examples:
+        >>> import numpy as np
+        >>> import spinpool
+        >>> from spinpool.estimator import BoltzmannEstimator
+        >>> X = np.tile([[1, 1, 0, 0], [0, 0, 1, 1]], (50, 1))
+        >>> rbm = BoltzmannEstimator(3, hidden="none", steps=100, pool=spinpool.Engine(), random_state=0)
+        >>> rbm.fit(X).transform(X).shape
+        (100, 3)
     """
 
     def __init__(
@@ -117,7 +151,18 @@ class BoltzmannEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return self
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Train a new machine on the rows of `X`."""
+        """Train a new machine.
+
+        Args:
+            X: The examples, as a dense or sparse matrix of shape `[examples, features]`.
+            y: Ignored.
+
+        Returns:
+            This estimator.
+
+        Raises:
+            ValueError: The data or a setting is wrong, or `binarize` turns every value into 0.
+        """
         rows, seed = self._examples(values := self._values(X, reset=True)), self._new_seed()
         if not rows.max() and values.min() < values.max() and min(rows.shape) > 1:
             raise InvalidRequest(f"{self.binarize} turns every value into 0", field="binarize")
@@ -128,9 +173,17 @@ class BoltzmannEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return self._keep(run.model, online.Stream(run.state, run.losses, rows.shape[0]), seed)
 
     def partial_fit(self, X: ArrayLike, y: object = None) -> Self:
-        """One pass over `X` in minibatches, going on from any earlier `fit` or `partial_fit`.
+        """Make one pass over `X` in minibatches, continuing from any earlier `fit` or `partial_fit`.
 
-        Each `X` should be a random share of the data. The machine's shape and `method` stay as they began.
+        Args:
+            X: A random share of the data, with shape `[examples, features]`.
+            y: Ignored.
+
+        Returns:
+            This estimator.
+
+        Raises:
+            ValueError: `method` has changed since training began, or needs `fit` to be called first.
         """
         is_first = not hasattr(self, "model_")
         rows = self._examples(self._values(X, reset=is_first))
@@ -139,7 +192,9 @@ class BoltzmannEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         if is_first and recipe.trainer.pretrainer:
             raise InvalidRequest(f"{self.method} needs trained weights, so call fit first", field="method")
         if not is_first and self.method != self._method:
-            raise InvalidRequest(f"was {self._method}; call fit to start anew by another", field="method")
+            raise InvalidRequest(
+                f"was {self._method}; to train by another method, call fit to start again", field="method"
+            )
         stream = online.feed(
             self._device, online.begin(recipe, rows) if is_first else self._stream, recipe, rows
         )
@@ -162,16 +217,33 @@ class BoltzmannEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         )
 
     def transform(self, X: ArrayLike) -> Floats:
-        """`p(h = 1 | v)`: exact, or on a device or a wide graph the mean of 256 reads."""
+        """Return the probability that each hidden unit is 1, given each example.
+
+        The probabilities are exact, unless the sampler is a device or the hidden units are too densely
+        coupled. They are then the means of 256 samples.
+
+        Args:
+            X: The examples, with shape `[examples, features]`.
+
+        Returns:
+            An array of shape `[examples, n_components]`.
+        """
         rows = self._examples(self._values(X))
         return np.concatenate(
             [self._features(rows[some]) for some in gen_batches(rows.shape[0], _ROWS_PER_JOB)]
         )
 
     def score_samples(self, X: ArrayLike) -> Floats:
-        """Each row's log-likelihood in nats; for grey levels, that of one 0/1 draw from them.
+        """Return the log-likelihood of each example. `BernoulliRBM` gives a pseudo-likelihood instead.
 
-        `BernoulliRBM` gives a pseudo-likelihood instead.
+        The first call works out ln Z, which for a large machine is an estimate and takes a while. An example
+        of probabilities is scored by one random 0/1 draw from them.
+
+        Args:
+            X: The examples, with shape `[examples, features]`.
+
+        Returns:
+            Natural logarithms, with shape `[examples]`.
         """
         examples, known = self._examples(self._values(X)), self._normaliser
         rows = as_bits(np.random.default_rng(known.seed), examples)
@@ -181,4 +253,5 @@ class BoltzmannEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return learn.log_likelihood(self._pool, self.model_, rows, log_z=known.log_z, seed=known.seed).values
 
     def score(self, X: ArrayLike, y: object = None) -> float:
+        """Return the mean log-likelihood of the examples in `X`. Higher is better, and `y` is ignored."""
         return float(self.score_samples(X).mean())

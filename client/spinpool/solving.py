@@ -16,19 +16,40 @@ _READS = 16
 
 
 class Solution(NamedTuple):
+    """The best state that `solve` found. Printing it gives a summary in plain words.
+
+    Attributes:
+        energy: The lowest energy that was found, including the offset.
+        sample: The state with that energy, as int8 with shape `[N]`.
+        is_optimal: True if it is proven that no state has a lower energy, to within 1e-8 times the summed
+            sizes of the fields and couplings. False only means that there is no proof.
+        result: The 16 lowest distinct states that the search kept, lowest first. The last is repeated if
+            there are fewer. Its `diagnostics` say how the search went.
+
+    Examples:
+        >>> import spinpool
+        >>> best = spinpool.solve(spinpool.Engine(), h=[1, 0], edges=[[0, 1]], J=[-1])
+        >>> print(best)
+        The lowest energy found is -2. It is proven optimal.
+    """
+
     energy: float
     sample: Spins
-    is_optimal: bool  # proven, to 1e-8 of the sum of all the biases' sizes
-    result: Result  # the lowest states that were found, and how the search went
+    is_optimal: bool
+    result: Result
 
     @property
     def is_feasible(self) -> bool | None:
-        """Whether it meets the constraints that were found among the problem's terms; None if none were."""
+        """Whether the state meets the constraints that `solve` recognised in the penalties.
+
+        It is None if no constraints were recognised. `solve` can only guess them from the terms, so check the
+        rules that matter to you on `sample` itself.
+        """
         return is_feasible(self.result.diagnostics)
 
     @property
     def was_stopped(self) -> bool:
-        """By Ctrl-C."""
+        """Whether the search was ended early, for example by Ctrl-C."""
         return self.result.diagnostics["stopped"]
 
     def __str__(self) -> str:
@@ -54,32 +75,41 @@ def solve(
     effort: float = 1.0,
     label: str | None = None,
 ) -> Solution:
-    """Look for the lowest energy of one problem, which is given as it is to `pool.sample`.
+    """Look for the state with the lowest energy of one Ising problem or QUBO.
 
-    It settles what it can exactly, and shares the time among annealing, tabu search and moves that keep
-    constraints. Ctrl-C ends the search, and returns the best so far.
+    It first solves exactly whatever parts of the problem it can. It searches the rest by simulated annealing,
+    by tabu search and by moves that keep constraints, and gives more time to the methods that do best. Ctrl-C
+    ends the search and returns the best state so far.
 
     Args:
-        pool: A `Client` or an `Engine`.
-        seed: With no `time_limit`, it fixes the outcome.
-        time_limit: Seconds to search. Only a proof ends the search sooner.
-        effort: With no `time_limit`, times the usual most work, of some ten seconds. The search ends sooner
-            if its runs keep finding the same energy.
-        label: Names its job on a pool.
+        pool: An `Engine` or a `Client`.
+        h: The field on each variable, with shape `[N]`.
+        edges: The pairs of coupled variables, numbered from 0, with shape `[E, 2]`; or a networkx graph.
+        J: The coupling on each edge, with shape `[E]`. If you leave out `edges`, it is a matrix `[N, N]` that
+            adds `s @ J @ s` to the energy.
+        vartype: `"SPIN"` for variables that are -1 or +1, or `"BINARY"` for 0 or 1.
+        offset: A constant that is added to every energy.
+        seed: Fixes the outcome, unless you give a `time_limit`.
+        time_limit: How many seconds to search for. The search ends sooner only if it proves a state optimal.
+        effort: Without a `time_limit`, the search does up to about ten seconds of work, multiplied by this
+            number. It ends sooner if it keeps finding the same energy.
+        label: Your own name for the job on a pool.
 
     Returns:
-        The lowest `energy` found, its `sample`, whether that `is_optimal` by proof, and whether it
-        `is_feasible`.
+        The lowest `energy` that was found, and its state as `sample`.
 
     Raises:
         InvalidRequest: An argument is wrong, or the problem is a batch.
 
-    Example:
-        >>> solve(spinpool.Engine(), [0, 0], J=[[-1, 3], [0, -2]], vartype="BINARY").energy
-        -2.0
+    Examples:
+        >>> import spinpool
+        >>> Q = [[-1, 3], [0, -2]]
+        >>> best = spinpool.solve(spinpool.Engine(), h=[0, 0], J=Q, vartype="BINARY")
+        >>> best.energy, best.sample.tolist(), best.is_optimal
+        (-2.0, [0, 1], True)
     """
     if Problem.parse(problem_terms(h, edges, J, vartype, offset)["problem"]).batch_shape:
-        raise InvalidRequest("solve takes one problem, not a batch")
+        raise InvalidRequest("solve takes one problem, not a batch; call it once for each row")
     if not 0 < effort < math.inf:
         raise InvalidRequest(f"must be a finite number above 0, not {effort}", field="effort")
     options = {"time_limit": time_limit, "effort": effort}

@@ -18,27 +18,40 @@ with needs_extra("torch"):
 
 
 class PersistentSampler(TorchSampler):
-    """Chains that go on from call to call, under the machine's parameters as they then are.
+    """Samples a Boltzmann machine of D-Wave's PyTorch plugin while it is being trained.
 
-    It goes wherever the plugin's `BlockSampler` does, and needs no colouring of the graph. As in any
-    persistent training, the chains follow the Boltzmann law only while the machine changes more slowly than
-    they mix.
+    It takes the place of the plugin's `BlockSampler`, and needs spinpool's `torch` extra. It keeps its Markov
+    chains from one call to the next, and runs them under the machine's current parameters, so a few sweeps in
+    each call are enough. The chains are not checked for convergence. They follow the Boltzmann distribution
+    only if the machine changes slowly enough for them to keep up.
 
     Args:
-        grbm: A `GraphRestrictedBoltzmannMachine`.
-        pool: A `Client` or an `Engine`; by default an `Engine`.
-        num_chains: The samples that each call returns.
-        num_sweeps: What each call adds to every chain. An exact sampler or a QPU draws afresh instead.
-        seed: By default it comes from PyTorch's generator, so `torch.manual_seed` fixes it.
-        settings: `sampler`, `beta` and `options`, as for `pool.sample`.
+        grbm: The plugin's `GraphRestrictedBoltzmannMachine`.
+        pool: An `Engine` or a `Client`. The default is a new `Engine`.
+        num_chains: The number of chains, and so of samples that each call returns.
+        num_sweeps: How many sweeps each call adds to every chain. An exact sampler or a QPU has no chains,
+            and draws new samples instead.
+        seed: Fixes the samples. By default it is drawn from PyTorch's generator, so `torch.manual_seed` fixes
+            them too.
+        **settings: `sampler`, `beta` and `options`, as in `Engine.sample`.
 
     Attributes:
-        chains: Their states, `[num_chains, nodes]` in the order of `grbm.nodes`, or None before the first
-            call. Set it to go on from a checkpoint.
+        chains (numpy.ndarray | None): The chains' states, with shape `[num_chains, nodes]` in the order of
+            `grbm.nodes`, or None before the first call. Save it with a checkpoint, and set it to resume.
 
-    Example:
-        >>> sampler = PersistentSampler(grbm, num_chains=256)
-        >>> grbm.quasi_objective(observed, sampler.sample()).backward()
+    Raises:
+        InvalidRequest: `num_chains` or `num_sweeps` is not a whole number of at least 1.
+
+    Examples:
+        >>> import torch
+        >>> from dwave.plugins.torch.models import GraphRestrictedBoltzmannMachine
+        >>> from spinpool.torch import PersistentSampler
+        >>> grbm = GraphRestrictedBoltzmannMachine(range(3), [(0, 1), (1, 2)])
+        >>> sampler = PersistentSampler(grbm, num_chains=64, seed=0)
+        >>> observed = torch.ones(10, 3)
+        >>> grbm.quasi_objective(observed, sampler.sample()).backward()  # the gradient for one step
+        >>> grbm.quadratic.grad.shape
+        torch.Size([2])
     """
 
     def __init__(
@@ -81,14 +94,19 @@ class PersistentSampler(TorchSampler):
         return completed
 
     def sample(self, x: torch.Tensor | None = None) -> torch.Tensor:
-        """Spins `[num_chains, nodes]` of -1 and +1, with the type and device of the machine's parameters.
+        """Advance the chains and return their states, or fill in the missing spins of `x`.
 
-        With `x[rows, nodes]`, gives `x` with each NaN replaced by a draw given the row's other spins, after
-        `num_sweeps` sweeps. Each distinct pattern of NaN is one job, and the persistent chains stay as they
-        are.
+        Args:
+            x: Rows of -1, +1 and NaN, with shape `[rows, nodes]`. Each NaN is replaced by a draw given the
+                row's other spins, after `num_sweeps` sweeps. Each distinct pattern of NaN takes one job. The
+                persistent chains are left as they are.
+
+        Returns:
+            Spins of -1 and +1, with the dtype and device of the machine's parameters. The shape is
+            `[num_chains, nodes]`, or that of `x`.
 
         Raises:
-            InvalidRequest: `x` is malformed, or a parameter of the machine is not finite.
+            InvalidRequest: `x` has a wrong shape or value, or a parameter of the machine is not finite.
         """
         if x is None:
             spins = self.chains = self._advance(self.chains, num_reads=self.num_chains)

@@ -18,16 +18,28 @@ from spinpool_engine.work import Monitor, work
 
 
 class Engine(Sampling):
-    """Samples in this process, with no pool. For one seed it gives the same samples as a pool.
+    """Draws samples in your own Python process. It needs spinpool's `engine` extra, and no server.
 
-    It holds no resources, so it can be pickled, and shared between threads and processes.
+    An engine has every sampler except `qpu`. For the same seed it gives the same samples as a pool, and it
+    can be passed to any function that has a `pool` argument. It holds no resources, so it does not need
+    closing, and threads and processes can share it.
+
+    The first time that a sampler is used on a computer, it is compiled, which can take half a minute. The
+    compiled code is kept in your cache folder.
 
     Args:
-        threads: The most that a call may use; by default, one for each core. It never changes the samples.
+        threads: The most threads that one call may use. The default is one for each core. The number of
+            threads does not change the samples.
 
-    Example:
-        >>> with spinpool.Engine() as engine:
-        ...     result = engine.sample(h=[0.1, -0.2], edges=[[0, 1]], J=[-1.0], num_reads=100)
+    Raises:
+        InvalidRequest: `threads` is out of range.
+
+    Examples:
+        >>> import spinpool
+        >>> engine = spinpool.Engine()
+        >>> result = engine.sample(h=[0.1, -0.2], edges=[[0, 1]], J=[-1.0], num_reads=100, seed=0)
+        >>> result.samples.shape, result.guarantee
+        ((100, 2), 'exact')
     """
 
     def __init__(self, threads: int | None = None) -> None:
@@ -39,9 +51,16 @@ class Engine(Sampling):
         return f"Engine(threads={self.threads})"
 
     def close(self) -> None:
-        """There is nothing to free. It is here so that an engine goes wherever a pool does."""
+        """Do nothing. It exists so that code which closes a `Client` also works with an engine."""
 
     def samplers(self) -> dict[str, SamplerInfo]:
+        """Return a description of each sampler that the engine has, by the sampler's name.
+
+        Examples:
+            >>> import spinpool
+            >>> spinpool.Engine().samplers()["gibbs"].guarantee
+            'mcmc'
+        """
         return {name: spec.describe(1) for name, spec in SAMPLERS.items() if spec.worker_class == CPU}
 
     def _sample(self, terms: dict[str, Any], settings: Mapping[str, Any], timeout: float | None) -> Result:
@@ -54,7 +73,9 @@ class Engine(Sampling):
                 while True:
                     next(slices)
                     if time.monotonic() - started > limit:
-                        raise WaitTimeout(f"the job did not end within {limit:g} seconds, and was stopped")
+                        raise WaitTimeout(
+                            f"the call was stopped at its timeout of {limit:g} seconds; allow it longer"
+                        )
                     if bar.is_due:
                         bar.draw(monitor.read())
         except StopIteration as end:

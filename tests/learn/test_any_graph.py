@@ -153,7 +153,7 @@ def test_a_run_resumes_exactly_and_a_saved_machine_goes_on_with_its_graph(tmp_pa
         ({"graph": [[0, 1], [1, 2]]}, "3 nodes, too few"),
         ({"graph": [[0, 1], [2, 3], [3, 3]]}, "joins node 3 to itself"),
         ({"graph": "chimera(1)", "units": 9}, "leaves 4 nodes hidden"),
-        ({"graph": "chimera(1)", "hidden": "chain"}, "hidden: has no use beside"),
+        ({"graph": "chimera(1)", "hidden": "chain"}, "hidden: cannot be given together with"),
         ({"graph": "chimera(1)", "visible_nodes": [0, 1]}, "names 2 nodes, but the data has 4"),
         ({"graph": "chimera(1)", "visible_nodes": [0, 1, 2, 8]}, "8, which is no node"),
         ({"graph": "chimera(1)", "visible_nodes": [0, 1, 2, 2]}, "twice"),

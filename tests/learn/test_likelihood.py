@@ -5,8 +5,7 @@ import pytest
 
 from spinpool import InvalidRequest, graphs
 from spinpool.learn import BoltzmannMachine, CentredMachine, log_likelihood, log_partition, train
-from spinpool.learn.models import ais as annealing
-from spinpool.learn.models import likelihood
+from spinpool.learn.models import ais, likelihood
 from spinpool.learn.models.ais import annealed_log_z
 from spinpool.learn.models.machine import no_edges
 from spinpool.learn.models.pseudo_likelihood import log_pseudo_likelihood
@@ -85,7 +84,7 @@ def test_annealing_counts_a_basin_that_it_did_not_start_near(visible_bias, rates
 
 
 def test_without_the_search_it_would_not(monkeypatch):
-    monkeypatch.setattr(annealing, "find_basins", lambda *_: (np.zeros((1, 128)), np.array([-1e9])))
+    monkeypatch.setattr(ais, "find_basins", lambda *_: (np.zeros((1, 128)), np.array([-1e9])))
     machine, exact = two_basins(21.2)
     found = log_partition(engine, machine, rates=0.01, seed=0)
     assert exact - found.value > 10 * found.error

@@ -139,7 +139,7 @@ def test_every_trainer_works_on_every_sampler(method, sampler):
     ("recipe", "cause"),
     [
         ({"method": "cd", "separate_decoder": True}, "separate decoder"),
-        ({"hidden": "chimera", "units": 12}, "no graph on 12 units"),
+        ({"hidden": "chimera", "units": 12}, "not a graph on 12 units"),
         ({"hidden": [[0, 5]], "units": 4}, "one of the 4 units"),
         ({"hidden": [[1, 1]]}, "two different units"),
         ({"metod": "cd"}, "did you mean 'method'"),

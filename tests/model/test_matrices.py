@@ -138,7 +138,7 @@ def test_pandas_labels_and_clamps_name_a_graphs_nodes(nodes):
 
 
 def test_a_clamp_that_could_name_a_node_or_a_place_is_refused():
-    with pytest.raises(InvalidRequest, match="nodes or places"):
+    with pytest.raises(InvalidRequest, match="nodes or positions"):
         sample([0, 0], nx.empty_graph(["1", "2"]), options={"clamp": {"1": 1}})
 
 

@@ -1,7 +1,8 @@
-"""Trains Boltzmann machines through a sampler that is treated as a black box.
+"""Train Boltzmann machines, and fit Ising models to data.
 
-`train` runs any method from start to end. Under it, each trainer is `init` and `step` over immutable state,
-with the random generator passed in, for loops of your own.
+`train` runs any training method from start to end, and `fit_ising` finds fields and couplings from observed
+spins. For a training loop of your own, each method is a module with `init` and `step`. The modules `spsa` and
+`bbvi` work on any function, and need no sampler.
 """
 
 from spinpool.learn.black_box import bbvi, ising_bbvi, spsa

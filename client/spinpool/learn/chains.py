@@ -12,8 +12,8 @@ from spinpool.model.result import Result
 _BRIEF_SWEEPS = 40
 
 
-def follows_the_law(result: Result) -> bool:
-    """Whether its sampler is Boltzmann's at beta 1, and not a device with a law of its own."""
+def follows_boltzmann(result: Result) -> bool:
+    """Whether the samples follow the Boltzmann distribution at beta 1, which a device's need not."""
     return getattr(result, "guarantee", None) in ("exact", "mcmc") and result.beta == 1
 
 

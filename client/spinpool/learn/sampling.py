@@ -14,9 +14,25 @@ class Samples(Protocol):
 
 
 class Sampler(Protocol):
-    """A `spinpool.Client`, an `Engine`, or anything else with their `sample`."""
+    """What training needs of its `pool`: an `Engine`, a `Client`, or an object of your own with `sample`.
 
-    def sample(self, h: Any, edges: Any, J: Any, *args: Any, **settings: Any) -> Samples: ...
+    CD and PCD draw uncoupled units themselves. To have your object draw the hidden units even then, give it
+    the attribute `is_named = True`.
+
+    Examples:
+        >>> import numpy as np
+        >>> import spinpool
+        >>> from spinpool import learn
+        >>> class WeakCouplings:  # a device that runs only 80% of each coupling
+        ...     def sample(self, h, edges, J, **settings):
+        ...         return spinpool.Engine().sample(h, edges, 0.8 * J, **settings)
+        >>> data = np.tile([[1, 1, 0, 0], [0, 0, 1, 1]], (50, 1))
+        >>> learn.train(WeakCouplings(), data, units=4, steps=20).ending
+        'finished'
+    """
+
+    def sample(self, h: Any, edges: Any, J: Any, *args: Any, **settings: Any) -> Samples:
+        """Take the arguments of `Engine.sample`, and return an object with `samples[..., num_reads, N]`."""
 
 
 @dataclass(frozen=True)
@@ -39,20 +55,35 @@ class _WithSettings:
 
 
 def with_settings(pool: Sampler, **settings: Any) -> Sampler:
-    """`pool`, with settings such as `sampler=` and `options=` added to every call.
+    """Wrap an engine or a client so that every call of `sample` gets some settings.
 
-    A call's own settings win, and its options do so one by one.
+    Use it to choose the sampler for a function that has no `sampler` argument. A setting that a call gives
+    itself takes precedence, and the two sets of `options` are merged in the same way.
+
+    Args:
+        pool: An `Engine` or a `Client`.
+        **settings: Keywords of `Engine.sample`, such as `sampler` and `options`.
+
+    Returns:
+        An object with a `sample` method, which can be given as `pool` to any function of `spinpool.learn`.
+
+    Examples:
+        >>> import spinpool
+        >>> from spinpool import learn
+        >>> device = learn.with_settings(spinpool.Engine(), sampler="emulator")
+        >>> device.sample([0, 0], [[0, 1]], [-1], seed=0).guarantee
+        'emulated'
     """
     return _WithSettings(pool, settings)
 
 
 def without_settings(pool: Sampler) -> Sampler:
-    """The pool under any `with_settings`, whose samples are Boltzmann's own."""
+    """The pool under any `with_settings`, whose samples follow the Boltzmann distribution."""
     return pool.without_settings() if hasattr(pool, "without_settings") else pool
 
 
 def is_named(pool: Sampler) -> bool:
-    """Whether the caller chose how it samples. If not, its law is Boltzmann's, and a sigmoid needs no job."""
+    """Whether the caller chose how it samples. If not, uncoupled units can be drawn without a job."""
     return getattr(pool, "is_named", False) is True
 
 

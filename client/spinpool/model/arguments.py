@@ -96,11 +96,11 @@ def _clamping_nodes(options: Any, numbers: dict[Any, int]) -> Any:
         return options
     if clamp.keys() <= set(map(str, numbers.values())):  # a result's settings name places, as text
         if clamp.keys() <= numbers.keys() and any(str(numbers[name]) != name for name in clamp):
-            cause = "could name nodes or places, as the nodes are digits in text; relabel them as integers"
+            cause = "could name nodes or positions, as the nodes' names are digits; relabel them as integers"
             raise InvalidRequest(cause, field="options.clamp")
         return options
     for node in clamp.keys() - numbers.keys():
-        raise InvalidRequest(f"names {node!r:.40}, which is no node of the graph", field="options.clamp")
+        raise InvalidRequest(f"names {node!r:.40}, which is not a node of the graph", field="options.clamp")
     return {**options, "clamp": {numbers[node]: value for node, value in clamp.items()}}
 
 

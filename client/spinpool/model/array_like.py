@@ -121,5 +121,5 @@ def refuse_renumbering(value: Any, field: str) -> None:
     """For one entry a variable. A pandas object's labels look like variables' numbers, but are not read."""
     labels = np.asarray(value.axes[-1] if hasattr(value, "axes") else ())
     if labels.dtype.kind in "iu" and not np.array_equal(labels, np.arange(len(labels))):
-        cause = f"is labelled {labels[:4].tolist()}..., but variables are numbered by place, from 0"
+        cause = f"is labelled {labels[:4].tolist()}..., but variables are numbered by position, from 0"
         raise InvalidRequest(f"{cause}; reindex it, or give its `.to_numpy()`", field=field)

@@ -2,24 +2,46 @@
 
 from typing import ClassVar, Self
 
-from pydantic import BaseModel, Field
+from spinpool.model.documented import DocumentedModel
 
 PROBLEM_JSON = "application/problem+json"
 _TYPE_PREFIX = "urn:spinpool:"
 
 
-class ProblemDetails(BaseModel):
-    """An error as RFC 9457 describes it."""
+class ProblemDetails(DocumentedModel):
+    """An error as the REST API reports it, in the format of RFC 9457.
+
+    Attributes:
+        type: The kind of error, such as `urn:spinpool:invalid-request`.
+        title: The kind of error, in words.
+        status: The HTTP status code.
+        detail: The cause, and what to do about it.
+        field: The part of the request that is wrong, if there is one.
+    """
 
     type: str = "about:blank"
     title: str
     status: int
-    detail: str = Field(description="The cause, and what to do about it.")
-    field: str | None = Field(default=None, description="The part of the request at fault.")
+    detail: str
+    field: str | None = None
 
 
 class PoolError(Exception):
-    """The base of every spinpool error. `field` and `job_id` are set where they apply."""
+    """The base class of the errors that an engine or a pool raises. Catch it to catch them all.
+
+    Attributes:
+        cause (str): What went wrong, and what to do about it.
+        field (str | None): The argument that is wrong, such as `"problem.h[1]"`, if there is one.
+        job_id (str | None): The id of the job that the error is about, if there is one.
+
+    Examples:
+        >>> import spinpool
+        >>> try:
+        ...     spinpool.Engine().sample(h=[0.0, float("nan")])
+        ... except spinpool.PoolError as error:
+        ...     print(type(error).__name__, error.field, error.cause, sep=" | ")
+        InvalidRequest | problem.h[1] | must be finite, not nan
+    """
 
     kind: ClassVar[str] = "error"
     status: ClassVar[int] = 500
@@ -42,6 +64,7 @@ class PoolError(Exception):
         return type(self)(self.cause, field=parent + (self.field or "") or None)
 
     def details(self) -> ProblemDetails:
+        """The error in the form that the REST API sends."""
         return ProblemDetails(
             type=_TYPE_PREFIX + self.kind,
             title=self.kind.replace("-", " ").capitalize(),
@@ -52,108 +75,123 @@ class PoolError(Exception):
 
     @staticmethod
     def from_details(details: ProblemDetails, job_id: str | None = None) -> "PoolError":
+        """The exception for an error that the REST API sent."""
         error_class = PoolError._by_kind.get(details.type.removeprefix(_TYPE_PREFIX), PoolError)
         cause = details.detail.removeprefix(f"{details.field}: ")
         return error_class(cause, field=details.field, job_id=job_id)
 
 
 class InvalidRequest(PoolError, ValueError):
-    """Fix the input; nothing was sampled."""
+    """An argument or a file is wrong. Correct what the message names. It is also a `ValueError`."""
 
     kind, status = "invalid-request", 422
 
 
 class TooLarge(InvalidRequest):
-    """Split the job; it is past a stated limit."""
+    """The input is over one of spinpool's size limits. Split it up. It is a kind of `InvalidRequest`."""
 
     kind, status = "too-large", 413
 
 
 class BadToken(PoolError):
-    """Give a token that the pool knows."""
+    """The token is missing or unknown, or its user is disabled. Run `spinpool login` with a valid one."""
 
     kind, status = "bad-token", 401
 
 
 class NotAllowed(PoolError):
-    """Ask the pool's admin."""
+    """Your account may not do this. Ask the pool's admin."""
 
     kind, status = "not-allowed", 403
 
 
 class QuotaExceeded(NotAllowed):
-    """Wait for the next period, or ask the pool's admin for more."""
+    """Your quota does not cover this job. It is a kind of `NotAllowed`.
+
+    Wait until the quota renews, or ask the pool's admin for more.
+    """
 
     kind = "quota-exceeded"
 
 
 class UserNotFound(PoolError):
-    """There is no user of this name."""
+    """The pool has no user with this name. `Admin.users` lists those that it has."""
 
     kind, status = "user-not-found", 404
 
 
 class UserExists(PoolError):
-    """Choose another name."""
+    """The pool already has a user with this name. Choose another name."""
 
     kind, status = "user-exists", 409
 
 
 class JobNotFound(PoolError):
-    """You have no job with this id."""
+    """You have no job with this id. `Client.jobs` lists those that the pool still keeps."""
 
     kind, status = "job-not-found", 404
 
 
 class ResultExpired(PoolError):
-    """The job ended well, but its result is no longer kept. Submit it again."""
+    """The job succeeded, but the pool no longer keeps its result.
+
+    Submit it again. To keep a result for longer, give `keep_seconds`.
+    """
 
     kind, status = "result-expired", 410
 
 
 class PoolBusy(PoolError):
-    """Try again later."""
+    """You have more requests, queued jobs or stored results than the pool allows. Try again later."""
 
     kind, status = "pool-busy", 429
 
 
 class PoolUnavailable(PoolError):
-    """The pool or its store does not answer. Try again later."""
+    """No pool was found, or it does not answer. Check its address and that it is running."""
 
     kind, status = "pool-unavailable", 503
 
 
 class StoreFull(PoolUnavailable):
-    """The pool's memory or disk is full. Try again later."""
+    """The pool's memory or disk is full. Try again later. It is a kind of `PoolUnavailable`."""
 
     kind = "store-full"
 
 
 class NoWorker(PoolError):
-    """Start a worker that serves the sampler."""
+    """No running worker offers the sampler that you asked for. Start one, or ask the pool's admin to."""
 
     kind, status = "no-worker", 503
 
 
 class JobFailed(PoolError):
-    """The job ran and gave no result; the message says why."""
+    """The job ran but gave no result. The message says why."""
 
     kind, status = "job-failed", 500
 
 
 class NotConverged(JobFailed):
-    """Monte Carlo did not mix within its budget. Change the sampler, or accept its best effort."""
+    """The Monte Carlo chains did not converge, so no samples were returned. It is a kind of `JobFailed`.
+
+    The message suggests what to try, such as a lower `beta` or the option `max_sweeps`. The option
+    `best_effort` returns the samples anyway, marked as not converged.
+    """
 
     kind = "not-converged"
 
 
 class JobCancelled(PoolError):
-    """The job was cancelled before it ended."""
+    """You or the pool's admin cancelled the job before it ended."""
 
     kind, status = "job-cancelled", 409
 
 
 class WaitTimeout(PoolError, TimeoutError):
-    """The job is still open. Wait again or cancel it."""
+    """The `timeout` ran out. It is also a `TimeoutError`.
+
+    After `sample`, the work has been stopped. After `Job.result`, the job goes on, and you can wait again or
+    cancel it.
+    """
 
     kind, status = "wait-timeout", 408

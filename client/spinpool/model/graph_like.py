@@ -64,7 +64,7 @@ def graph_terms(h: Any, graph: Any, J: Any) -> tuple[Any, list[tuple[int, int]],
     if isinstance(h, Mapping):
         if strangers := [node for node in h if node not in number]:
             raise InvalidRequest(
-                f"names {strangers[0]!r:.40}, which is no node of the graph", field="problem.h"
+                f"names {strangers[0]!r:.40}, which is not a node of the graph", field="problem.h"
             )
         h = [h.get(node, 0.0) for node in in_order]
     weighted = list(graph.edges(data="weight"))

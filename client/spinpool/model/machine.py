@@ -25,8 +25,14 @@ class Model(StrictModel):
     """A machine of 0/1 units with `E(v, h) = -v'Wh - h'Uh - v'Lv`. Leading axes broadcast."""
 
     W: Matrices = Field(description="Visible-to-hidden weights, `[..., V, H]`.")
-    U: Matrices | None = Field(default=None, description="`[..., H, H]`; the diagonal holds the biases.")
-    L: Matrices | None = Field(default=None, description="`[..., V, V]`; the diagonal holds the biases.")
+    U: Matrices | None = Field(
+        default=None,
+        description="The hidden units' couplings, `[..., H, H]`, with their biases on the diagonal.",
+    )
+    L: Matrices | None = Field(
+        default=None,
+        description="The visible units' couplings, `[..., V, V]`, with their biases on the diagonal.",
+    )
     visible: Vectors | None = Field(
         default=None,
         description="0/1 rows `[..., V]` to sample the hidden units for. "

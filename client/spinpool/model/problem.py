@@ -48,19 +48,22 @@ class Problem(StrictModel):
     """
 
     vartype: Vartype = Field(default="SPIN", description="`SPIN` is -1/+1, `BINARY` is 0/1.")
-    h: Vectors = Field(description="Linear biases, `[..., N]`.")
+    h: Vectors = Field(description="The field on each of the N variables, `[..., N]`.")
     edges: Edges = Field(
         default_factory=lambda: np.zeros((0, 2), np.int64),
         description="Pairs of variables, `[E, 2]`. Repeated and reversed pairs add up.",
     )
     J: Couplings = Field(
         default_factory=lambda: np.zeros(0),
-        description="`[..., E]`, or with no edges a matrix `[..., N, N]`.",
+        description="The coupling on each edge, `[..., E]`; or, with no edges, a matrix `[..., N, N]`.",
     )
     W: Matrices | None = Field(
         default=None, description="`[..., V, N - V]`: couples the first V variables to the others."
     )
-    offset: Scalars = Field(default_factory=lambda: np.zeros(()), description="A constant, 0 by default.")
+    offset: Scalars = Field(
+        default_factory=lambda: np.zeros(()),
+        description="A constant that is added to every energy. The default is 0.",
+    )
 
     @property
     def num_variables(self) -> int:

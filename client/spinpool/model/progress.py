@@ -7,20 +7,29 @@ import threading
 import time
 from typing import Self
 
-from pydantic import BaseModel, Field
+from spinpool.model.documented import DocumentedModel
 
 _QUIET_SECONDS = 2.0
 _REDRAW_SECONDS, _BAR_LENGTH = 0.25, 20
 
 
-class Progress(BaseModel):
-    method: str = Field(description="The sampler at work, or what comes before or after it.")
-    num_sweeps: int | None = Field(default=None, description="Of each chain so far.")
-    r_hat: float | None = Field(default=None, description="At the last check.")
-    lowest_energy: float | None = Field(default=None, description="That `solve` has found so far.")
-    share: float | None = Field(
-        default=None, description="How much is done, from 0 to 1. On the way to converging it is a guess."
-    )
+class Progress(DocumentedModel):
+    """How far a running job has got. A field that does not apply to its sampler is None.
+
+    Attributes:
+        method: The sampler that is at work, or the stage that comes before or after sampling.
+        num_sweeps: How many sweeps each chain has made so far.
+        r_hat: R-hat at the last check. It is near 1 when the chains agree.
+        lowest_energy: The lowest energy that `solve` has found so far.
+        share: The fraction of the work that is done, from 0 to 1. For a run that goes on until it converges,
+            it is a guess.
+    """
+
+    method: str
+    num_sweeps: int | None = None
+    r_hat: float | None = None
+    lowest_energy: float | None = None
+    share: float | None = None
 
     def __str__(self) -> str:
         sweeps = f", {self.num_sweeps:,} sweeps" if self.num_sweeps else ""

@@ -19,13 +19,17 @@ class JobRequest(StrictModel):
 
     problem: Problem | None = None
     model: Model | None = None
-    sampler: str = Field(default="auto", description="One of those that `GET /v1/samplers` lists.")
+    sampler: str = Field(default="auto", description="The sampler's name, as `GET /v1/samplers` lists it.")
     beta: Betas = Field(
-        default=1.0, description="Inverse temperature, from 0. An array broadcasts with the batch axes."
+        default=1.0,
+        description="One over the temperature, 0 or more. An array broadcasts with the batch axes.",
     )
-    num_reads: int = Field(default=100, ge=1, description="Samples per row.")
+    num_reads: int = Field(default=100, ge=1, description="How many samples to draw for each row.")
     seed: int | None = Field(
-        default=None, ge=0, le=limits.MAX_SEED, description="If absent, the pool picks one and reports it."
+        default=None,
+        ge=0,
+        le=limits.MAX_SEED,
+        description="Fixes the samples. By default the pool picks one.",
     )
     common_random: bool = Field(
         default=False, description="Entries along the first batch axis use the same random numbers."
@@ -35,7 +39,7 @@ class JobRequest(StrictModel):
         default=limits.DEFAULT_KEEP_SECONDS,
         ge=1,
         le=limits.MAX_KEEP_SECONDS,
-        description="How long the result stays after the job ends.",
+        description="How many seconds the pool keeps the result after the job ends.",
     )
 
     label: str | None = Field(default=None, max_length=1024, description="Your own name for the job.")
@@ -67,6 +71,6 @@ class JobRequest(StrictModel):
 
     def check_result_size(self, rows: int) -> None:
         reads = rows * self.num_reads
-        check_size(reads, limits.MAX_READS, "rows x reads", "num_reads")
+        check_size(reads, limits.MAX_READS, "rows x samples", "num_reads")
         spins = reads * self.target.num_variables
-        check_size(spins, limits.MAX_RESULT_SPINS, "rows x reads x variables", "num_reads")
+        check_size(spins, limits.MAX_RESULT_SPINS, "rows x samples x variables", "num_reads")

@@ -1,13 +1,14 @@
-"""What comes back."""
+"""The result of sampling, and the words that say what it can be trusted for."""
 
 import math
 from os import PathLike
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, Field, PlainValidator
+from pydantic import Field, PlainValidator
 
 from spinpool.model.arrays import Floats, Indices, Spins, nested_schema
+from spinpool.model.documented import DocumentedModel
 
 Guarantee = Literal["exact", "mcmc", "heuristic", "hardware", "emulated"]
 
@@ -81,37 +82,74 @@ def _are_equal(a: Any, b: Any) -> bool:
     return np.array_equal(a, b, equal_nan=a.dtype.kind == b.dtype.kind == "f")
 
 
-class Result(BaseModel):
-    """Samples, and what they can be trusted for. `...` stands for the request's batch axes."""
+class Result(DocumentedModel):
+    """The samples that a call drew, and what they can be trusted for.
 
-    samples: _Samples = Field(
-        description="`[..., reads, N]`, in the problem's vartype; or no reads, if so asked."
-    )
-    energies: _Vectors = Field(description="`[..., reads]`, with the offset.")
-    log_z: _Scalars | None = Field(default=None, description="ln Z, `[...]`, where the sampler gives it.")
-    log_z_error: _Scalars | None = Field(default=None, description="Its standard error, if estimated.")
-    counts: _Counts | None = Field(default=None, description="With `aggregate`: each sample's count.")
-    marginals: _Vectors | None = Field(default=None, description="With `marginals`: the mean of each s_i.")
-    correlations: _Vectors | None = Field(
-        default=None, description="With `marginals`: the mean of s_i s_j on each edge, as given."
-    )
-    marginals_error: _Vectors | None = Field(default=None, description="Standard errors; 0 where exact.")
-    correlations_error: _Vectors | None = Field(default=None, description="Standard errors; 0 where exact.")
-    moments: dict[str, _Scalars] | None = Field(
-        default=None,
-        description="With `marginals`: of the energy, the magnetisation and the overlap, each `[...]`.",
-    )
-    moments_error: dict[str, _Scalars] | None = Field(default=None, description="Their standard errors.")
-    sampler: str = Field(description="The sampler that drew the samples; never `auto`.")
+    In the shapes below, `...` stands for the batch axes, if there are any. N is the number of variables and E
+    the number of edges. A field that was not asked for is None. Printing a result gives a summary in plain
+    words.
+
+    Attributes:
+        samples: The drawn states, as int8 with shape `[..., num_reads, N]`. Values are -1 or +1, or 0 or 1
+            for a `BINARY` problem. With the option `samples=False`, the shape is `[..., 0, N]`.
+        energies: The energy of each sample, including the offset, with shape `[..., num_reads]`.
+        log_z: ln Z for each row, with shape `[...]`. The samplers `chain` and `exact` give it exactly, and
+            `tempering` estimates it. The option `log_z` makes `auto` pick one of them.
+        log_z_error: The standard error of `log_z`, where that is an estimate.
+        counts: With the option `aggregate`, each distinct sample appears once, and this is how often it was
+            drawn. It has the shape of `energies`.
+        marginals: With the option `marginals`, the mean of each variable, with shape `[..., N]`.
+        correlations: With the option `marginals`, the mean product of the two variables of each edge, with
+            shape `[..., E]`. The product of their means is not subtracted.
+        marginals_error: The standard errors of `marginals`. They are 0 where the means are exact.
+        correlations_error: The standard errors of `correlations`. They are 0 where the means are exact.
+        moments: With the option `marginals`, more means by name, each with shape `[...]`. They are `energy`,
+            `energy_variance`, `magnetisation` (a sample's mean spin), `abs_magnetisation`, `magnetisation_2`
+            and `magnetisation_4` (its size, square and fourth power), and the same four for `overlap` (the
+            mean product of the spins of two samples).
+        moments_error: The standard errors of `moments`, under the same names.
+        sampler: The name of the sampler that drew the samples. If you asked for `auto`, it is the one that
+            was picked.
+        guarantee: `exact` for independent draws from the Boltzmann distribution, `mcmc` for Monte Carlo
+            samples, `heuristic` for a search for low energies, `hardware` for a quantum annealer, or
+            `emulated` for software that imitates one.
+        beta: The beta that was asked for, as a number or an array.
+        seed: The seed that was used, whether you gave it or it was picked for you.
+        settings: The keywords of the call. With the same problem, they give the same samples again, unless
+            the call had a time limit or used the sampler `quick` or `qpu`.
+        diagnostics: Facts about the run. For Monte Carlo they include `converged` (true, false, or None if
+            there was too little evidence), `r_hat` (near 1 when the chains agree), `ess` (an effective sample
+            size), `num_sweeps` and `chains`.
+        timing: The seconds that the job spent `queued` and `running`, and any `qpu_access_time`.
+
+    Examples:
+        >>> import spinpool
+        >>> result = spinpool.Engine().sample([0, 0], [[0, 1]], [-1], seed=0, options={"marginals": True})
+        >>> print(result)
+        100 samples of 2 variables, from the `exact` sampler. They are exact, independent draws from the
+        Boltzmann distribution. The lowest energy is -1.
+        >>> print(result.correlations.round(3))  # tanh(1)
+        [0.762]
+    """
+
+    samples: _Samples
+    energies: _Vectors
+    log_z: _Scalars | None = None
+    log_z_error: _Scalars | None = None
+    counts: _Counts | None = None
+    marginals: _Vectors | None = None
+    correlations: _Vectors | None = None
+    marginals_error: _Vectors | None = None
+    correlations_error: _Vectors | None = None
+    moments: dict[str, _Scalars] | None = None
+    moments_error: dict[str, _Scalars] | None = None
+    sampler: str
     guarantee: Guarantee
-    beta: _Betas = Field(description="As it was asked for.")
+    beta: _Betas
     seed: int
-    settings: dict[str, Any] = Field(
-        default_factory=dict,
-        description="Those of the request, which with its problem give these samples again.",
-    )
+    settings: dict[str, Any] = Field(default_factory=dict)
     diagnostics: dict[str, Any] = Field(default_factory=dict)
-    timing: dict[str, float] = Field(default_factory=dict, description="In seconds.")
+    timing: dict[str, float] = Field(default_factory=dict)
 
     def __eq__(self, other: object) -> bool:
         """Whether every field but `timing` has the same values."""
@@ -134,26 +172,55 @@ class Result(BaseModel):
         return f"<Result: {self}>"
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write every field to `path`, as one `.npz`. A crash leaves any older file whole."""
+        """Write every field to one `.npz` file, whose arrays numpy can also read on its own.
+
+        The problem itself is not saved. If the program crashes while saving, an older file stays intact.
+
+        Args:
+            path: The file to write. An existing file is replaced.
+
+        Examples:
+            >>> import spinpool
+            >>> result = spinpool.Engine().sample([0, 0], [[0, 1]], [-1], seed=0)
+            >>> result.save("result.npz")
+            >>> spinpool.Result.load("result.npz") == result
+            True
+        """
         from spinpool.files import result_file
 
         result_file.save(self, path)
 
     @staticmethod
     def load(path: str | PathLike[str]) -> "Result":
-        """The result that `save` or `spinpool sample --out` wrote.
+        """Read a result that `save` or the command `spinpool sample --out` wrote.
 
-        Raises `InvalidRequest` if the file is damaged, holds something else, or is of a newer format.
+        Args:
+            path: The `.npz` file.
+
+        Raises:
+            InvalidRequest: The file is damaged, holds something else, or has a newer format.
         """
         from spinpool.files import result_file
 
         return result_file.load(path)
 
 
-class SamplerInfo(BaseModel):
+class SamplerInfo(DocumentedModel):
+    """A description of one sampler.
+
+    Attributes:
+        name: The name to give as `sampler`.
+        guarantee: What its results can be trusted for. It is None if that depends on the problem, as it does
+            for `auto`.
+        description: What the sampler does, in words.
+        options: The JSON schema of each option that it takes, by the option's name.
+        limits: The limits on the size of its problems, by name.
+        workers: How many running workers offer it.
+    """
+
     name: str
-    guarantee: Guarantee | None = Field(description="Null for `auto`, which has that of its choice.")
+    guarantee: Guarantee | None
     description: str
-    options: dict[str, Any] = Field(description="Each option's JSON schema.")
+    options: dict[str, Any]
     limits: dict[str, int | float]
-    workers: int = Field(description="Live workers that serve it.")
+    workers: int

@@ -40,10 +40,21 @@ def _beta_range(model: Model) -> list[float]:
 
 
 def default_beta_range(bqm: dimod.BQM) -> list[float]:
-    """neal's range of beta for `bqm`, as `[hot, cold]`.
+    """Return the range of beta that `SimulatedAnnealingSampler` uses by default, which is also neal's.
 
-    At the first, any spin flips at least half the time. At the second, the spins with the weakest bias are
-    together excited once in a hundred sweeps.
+    Args:
+        bqm: The model to be annealed.
+
+    Returns:
+        The list `[hot, cold]`. At the first beta, any spin flips at least half of the time. At the second,
+        about one sweep in a hundred raises the energy by flipping one of the most weakly held spins.
+
+    Examples:
+        >>> import dimod
+        >>> from spinpool.ocean import default_beta_range
+        >>> bqm = dimod.BQM.from_ising({}, {("a", "b"): 1})
+        >>> print("{:.2f} to {:.2f}".format(*default_beta_range(bqm)))
+        0.35 to 2.65
     """
     return _beta_range(Model.of(bqm.change_vartype("SPIN", inplace=False)))
 
@@ -122,15 +133,19 @@ def _first_interruption(function: Callable[[], object], reads: int) -> int | Non
 
 
 class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
-    """Simulated annealing with the signature, defaults and meaning of `dwave.samplers`' class of this name.
+    """Simulated annealing, as a drop-in replacement for the class of this name in neal and `dwave.samplers`.
 
-    A seed fixes the samples, but they are not the ones that neal draws for that seed.
+    It has the same arguments and defaults. A seed fixes the samples, but they differ from those that neal
+    draws for that seed. Annealing finds low energies, and does not give Boltzmann samples: for those, use
+    `PoolSampler`. Like every dimod sampler, it also has `sample_ising` and `sample_qubo`.
 
     Args:
-        pool: A `spinpool.Client` or a `spinpool.Engine`; by default, an engine in this process.
+        pool: An `Engine` or a `Client`. The default is a new `Engine`.
 
-    Example:
-        >>> SimulatedAnnealingSampler().sample_ising({}, {"ab": 1, "bc": 1, "ac": 1}).first.energy
+    Examples:
+        >>> from spinpool.ocean import SimulatedAnnealingSampler
+        >>> triangle = {("a", "b"): 1, ("b", "c"): 1, ("a", "c"): 1}
+        >>> print(SimulatedAnnealingSampler().sample_ising({}, triangle, num_reads=10, seed=0).first.energy)
         -1.0
     """
 
@@ -183,23 +198,28 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
         proposal_acceptance_criteria: str = "Metropolis",
         **kwargs: Any,
     ) -> dimod.SampleSet:
-        """Anneal `bqm` once for each read.
+        """Anneal a model once for each read.
 
         Args:
-            beta_range: The first and the last inverse temperature; by default, `default_beta_range(bqm)`.
-            num_reads: By default one for each initial state, or else 1.
-            num_sweeps: In all, 1,000 by default. A sweep is as many updates as there are variables.
-            num_sweeps_per_beta: It must divide `num_sweeps`.
-            beta_schedule_type: `"geometric"` or `"linear"` over the range, or `"custom"`.
-            seed: From 0 to 2**31 - 1.
-            interrupt_function: Called after each read. If it returns true or raises, the reads so far are
-                returned. Reads are made in batches, so the calls come in bursts.
-            beta_schedule: Each beta of a custom schedule.
-            initial_states: Anything that `dimod.as_samples` takes, in either vartype.
-            initial_states_generator: What to do if there are fewer states than reads: add `"random"` ones,
-                `"tile"` them, or raise for `"none"`.
-            randomize_order: Each update picks a variable at random, rather than the next one by label.
-            proposal_acceptance_criteria: `"Metropolis"` or `"Gibbs"`.
+            bqm: The binary quadratic model.
+            beta_range: The first and the last beta. The default is `default_beta_range(bqm)`.
+            num_reads: How many times to anneal. The default is once for each initial state, or else once.
+            num_sweeps: The number of sweeps in each anneal, 1,000 by default. A sweep is as many updates as
+                there are variables.
+            num_sweeps_per_beta: The number of sweeps at each beta. It must divide `num_sweeps`.
+            beta_schedule_type: How the betas are spaced over the range: `"geometric"` or `"linear"`. Give
+                `"custom"` to use `beta_schedule`.
+            seed: A number from 0 to 2**31 - 1 that fixes the samples.
+            interrupt_function: A function that is called after each read. If it returns true or raises an
+                error, the reads so far are returned. Reads are made in batches, so the calls come in bursts.
+            beta_schedule: Every beta of a custom schedule, in order.
+            initial_states: The states to start from, in either vartype and any form that `dimod.as_samples`
+                takes. By default they are random.
+            initial_states_generator: What to do if there are fewer initial states than reads. `"random"` adds
+                random ones, `"tile"` repeats them, and `"none"` raises an error.
+            randomize_order: If true, each update picks a variable at random. Otherwise the variables are
+                updated in the order of their labels.
+            proposal_acceptance_criteria: The rule for flipping a spin: `"Metropolis"` or `"Gibbs"`.
             **kwargs: Ignored, with a warning.
 
         Returns:
@@ -207,7 +227,8 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
             `timing` in nanoseconds.
 
         Raises:
-            TypeError, ValueError: For an argument that neal refuses too, or a bias that is not finite.
+            TypeError: An argument has the wrong type.
+            ValueError: An argument is out of range, or a bias is not finite.
         """
         started = perf_counter_ns()
         require_bqm(bqm, type(self).__name__)
@@ -267,3 +288,4 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
 
 
 Neal = SimulatedAnnealingSampler
+"""Another name for `SimulatedAnnealingSampler`, as in neal."""

@@ -78,11 +78,19 @@ def _resolve(model: Model, row: Any, pending: _Pending) -> dimod.SampleSet:
 
 
 class PoolSampler(dimod.Sampler):
-    """Draws Boltzmann samples from `pool`, a `Client` or an `Engine`. `defaults` go with every call.
+    """A dimod sampler that draws Boltzmann samples, so that Ocean programs can use an engine or a pool.
 
-    With no `pool` it uses the one that `spinpool.Client()` finds or, if you have none, an `Engine`.
-    Keywords are those of `Client.sample` and the sampler's options, such as `num_sweeps`. `clamp` and
-    `initial_states` use the model's labels. An unknown keyword is an error.
+    Args:
+        pool: An `Engine` or a `Client`. The default is your pool if you have one, and otherwise an `Engine`.
+        **defaults: Keywords of `sample`, to be used in every call that does not give its own.
+
+    Examples:
+        >>> import spinpool
+        >>> from spinpool.ocean import PoolSampler
+        >>> sampler = PoolSampler(spinpool.Engine(), beta=2.0)
+        >>> sample_set = sampler.sample_ising({"a": 0.5}, {("a", "b"): -1}, num_reads=200, seed=0)
+        >>> len(sample_set), sample_set.info["guarantee"]
+        (200, 'exact')
     """
 
     def __init__(self, pool: Any = None, **defaults: Any) -> None:
@@ -91,12 +99,14 @@ class PoolSampler(dimod.Sampler):
         self._properties: dict[str, Any] = {}
 
     def close(self) -> None:
+        """Close the connection to the pool, unless you gave the pool yourself."""
         if self._owns_pool:
             self.pool.close()
 
     @property
     def properties(self) -> dict[str, Any]:
         # Python 3.11's cached_property would hold a lock during the call, and a fork would inherit it.
+        """A dict whose entry `"samplers"` describes each sampler of the pool."""
         if not self._properties:
             samplers = self.pool.samplers()
             self._properties = {"samplers": {name: info.model_dump() for name, info in samplers.items()}}
@@ -104,7 +114,7 @@ class PoolSampler(dimod.Sampler):
 
     @property
     def parameters(self) -> dict[str, list[str]]:
-        """Composites pass on what they find here, so it has only the options of the default sampler."""
+        """The keywords that `sample` takes with the default sampler. Ocean's composites pass these on."""
         known = self.properties["samplers"].get(self._defaults.get("sampler", "auto"), {})
         return {name: [] for name in Settings.__annotations__} | {
             name: ["samplers"] for name in known.get("options", ())
@@ -127,21 +137,57 @@ class PoolSampler(dimod.Sampler):
         return [dimod.SampleSet.from_future(pending, partial(_resolve, first, row)) for row in rows]
 
     def sample(self, bqm: dimod.BQM, **parameters: Any) -> dimod.SampleSet:
-        """`info` has the guarantee, ln Z and the diagnostics. A pool returns once the job is queued."""
+        """Draw Boltzmann samples of a binary quadratic model.
+
+        With a pool, the call returns as soon as the job is queued, and the sample set waits for the job when
+        you first look at it. Errors of the job are raised then.
+
+        Args:
+            bqm: The model.
+            **parameters: The settings of `Engine.sample`, such as `beta`, `num_reads`, `seed` and `sampler`,
+                and any of the sampler's options, such as `num_sweeps`. The options `clamp` and
+                `initial_states` name variables by the model's labels.
+
+        Returns:
+            A sample set. Its `info` has the `guarantee`, `log_z` and `diagnostics` of a `Result`.
+
+        Raises:
+            InvalidRequest: A keyword is unknown or wrong, `beta` is an array, or a bias is not finite.
+            NotConverged: The Monte Carlo chains did not converge.
+        """
         return self.sample_many([bqm], **parameters)[0]
 
     def sample_ising(self, h: Any, J: Any, **parameters: Any) -> dimod.SampleSet:
+        """Like `sample`, for a dict or list `h` of fields and a dict `J` from pairs to couplings."""
         refuse_masked(h, "h")  # dimod would drop a mask, and a pandas object's labels
         refuse_masked(J, "J")
         refuse_renumbering(h, "h")
         return super().sample_ising(h, J, **parameters)
 
     def sample_qubo(self, Q: Any, **parameters: Any) -> dimod.SampleSet:
+        """Like `sample`, for a QUBO `Q` as a dict from pairs of variables to their terms."""
         refuse_masked(Q, "Q")
         return super().sample_qubo(Q, **parameters)
 
     def sample_many(self, bqms: Iterable[dimod.BQM], **parameters: Any) -> list[dimod.SampleSet]:
-        """A sample set for each model. Those with the same variables and edges go as one job."""
+        """Sample many models at once. Those with the same variables and edges are sent as one batch.
+
+        Args:
+            bqms: The models.
+            **parameters: The keywords of `sample`, for all of the models.
+
+        Returns:
+            A sample set for each model, in the same order.
+
+        Examples:
+            >>> import dimod
+            >>> import spinpool
+            >>> from spinpool.ocean import PoolSampler
+            >>> bqms = [dimod.BQM.from_ising({"a": field}, {}) for field in (-20, 20)]
+            >>> sample_sets = PoolSampler(spinpool.Engine()).sample_many(bqms, seed=0)
+            >>> [int(sample_set.first.sample["a"]) for sample_set in sample_sets]
+            [1, -1]
+        """
         models, groups = [Model.of(require_bqm(bqm, "PoolSampler")) for bqm in bqms], defaultdict(list)
         for place, model in enumerate(models):
             groups[model.labels, model.vartype, model.edges.tobytes()].append(place)

@@ -1,4 +1,4 @@
-"""The SDK for asyncio. Every method is that of `Client` or `Job`, awaited."""
+"""The client for asyncio. Every method is that of `Client` or `Job`, awaited."""
 
 from typing import Self, Unpack
 
@@ -19,6 +19,22 @@ _FIRST_WAIT_SECONDS = 0.1  # short, so that many calls are soon all queued and c
 
 
 class AsyncJob:
+    """A `Job` whose methods are awaited. Get one from `AsyncClient.submit` or `AsyncClient.job`.
+
+    Attributes:
+        id (str): The job's id. Keep it to find the job again later.
+
+    Examples:
+        >>> import asyncio
+        >>> import spinpool
+        >>> async def main():
+        ...     async with spinpool.AsyncClient() as pool:
+        ...         job = await pool.submit([0, 0], [[0, 1]], [-1], seed=0)
+        ...         return await job.result()
+        >>> asyncio.run(main()).samples.shape
+        (100, 2)
+    """
+
     def __init__(self, transport: AsyncTransport, ticket: Ticket) -> None:
         self.id, self._run, self._ticket = ticket.id, transport.run, ticket
 
@@ -26,26 +42,50 @@ class AsyncJob:
         return f"AsyncJob({self.id!r})"
 
     async def status(self) -> Status:
+        """Return the job's status. See `Job.status`."""
         return await self._run(self._ticket.status())
 
     async def result(self, timeout: float | None = None) -> Result:
+        """Wait for the job to end, and return its result. See `Job.result`."""
         return await self._run(self._ticket.result(timeout))
 
     async def cancel(self, *, patience: float | None = None) -> bool:
+        """Cancel the job. See `Job.cancel`."""
         return await self._run(self._ticket.cancel(patience))
 
     async def stop(self) -> None:
+        """End a job of the `solve` sampler with its best states so far. See `Job.stop`."""
         await self._run(self._ticket.stop())
 
     async def summary(self) -> JobSummary:
+        """Return the job's state and diagnostics, without the samples. See `Job.summary`."""
         return await self._run(self._ticket.summary())
 
     async def discard(self) -> None:
+        """Delete the finished job's result from the pool. See `Job.discard`."""
         await self._run(self._ticket.discard())
 
 
 class AsyncClient:
-    """Takes any number of calls at once. Cancelling a task that is in `sample` cancels its job."""
+    """A `Client` for asyncio, which can have any number of calls under way at once.
+
+    Cancelling a task that is waiting in `sample` cancels its job. In a notebook, `await` the methods
+    directly.
+
+    Args:
+        url: The pool's address. The default is found as for `Client`.
+        token: Your secret token. The default is found as for `Client`.
+        patience: For how many seconds a call keeps trying while the pool is unreachable or busy.
+
+    Examples:
+        >>> import asyncio
+        >>> import spinpool
+        >>> async def main():
+        ...     async with spinpool.AsyncClient() as pool:
+        ...         return await asyncio.gather(pool.sample([0.5], beta=1), pool.sample([0.5], beta=2))
+        >>> [result.beta for result in asyncio.run(main())]
+        [1.0, 2.0]
+    """
 
     def __init__(self, url: str | None = None, token: str | None = None, *, patience: float = 120) -> None:
         self.url, self.token = find_pool(url, token)
@@ -61,6 +101,7 @@ class AsyncClient:
         await self.close()
 
     async def close(self) -> None:
+        """Close the connections to the pool. Submitted jobs go on."""
         await self.transport.close()
 
     async def sample(
@@ -74,6 +115,7 @@ class AsyncClient:
         timeout: float | None = None,
         **settings: Unpack[Settings],
     ) -> Result:
+        """Draw samples from the Boltzmann distribution. See `Client.sample`."""
         terms = problem_terms(h, edges, J, vartype, offset)
         return await self.transport.run(operations.sample(terms, settings, timeout, _FIRST_WAIT_SECONDS))
 
@@ -87,6 +129,7 @@ class AsyncClient:
         offset: ArrayLike = 0.0,
         **settings: Unpack[Settings],
     ) -> AsyncJob:
+        """Queue a job, and return without waiting for its samples. See `Client.submit`."""
         terms = problem_terms(h, edges, J, vartype, offset)
         return AsyncJob(self.transport, await self.transport.run(operations.submit(terms, settings)))
 
@@ -100,23 +143,30 @@ class AsyncClient:
         timeout: float | None = None,
         **settings: Unpack[Settings],
     ) -> Result:
+        """Draw samples of a Boltzmann machine that is given as matrices. See `Client.sample_model`."""
         terms = model_terms(W, U, L, visible)
         return await self.transport.run(operations.sample(terms, settings, timeout, _FIRST_WAIT_SECONDS))
 
     def job(self, job_id: str) -> AsyncJob:
+        """Return the job with this id. It sends no request, so it is not awaited."""
         return AsyncJob(self.transport, Ticket(job_id))
 
     async def jobs(self, **query: Unpack[JobQuery]) -> list[JobInfo]:
+        """List your jobs, newest first. See `Client.jobs` for the filters."""
         return await self.transport.run(operations.jobs(query))
 
     async def cancel_all(self, *, label: str | None = None, user: str = "") -> int:
+        """Cancel your queued and running jobs. See `Client.cancel_all`."""
         return await self.transport.run(operations.cancel_all(label, user))
 
     async def samplers(self) -> dict[str, SamplerInfo]:
+        """Return a description of each sampler that the pool has, by the sampler's name."""
         return await self.transport.run(operations.samplers())
 
     async def status(self) -> PoolStatus:
+        """Return the pool's queues and workers. See `Client.status`."""
         return await self.transport.run(operations.status())
 
     async def usage(self, user: str = "") -> Account:
+        """Return your quota, and how much of it you have spent. See `Client.usage`."""
         return await self.transport.run(operations.usage(user))

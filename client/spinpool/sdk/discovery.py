@@ -15,7 +15,7 @@ def _check_url(url: str) -> None:
     except httpx.InvalidURL as error:
         raise PoolError(f"the pool's URL is not valid: {error}") from None
     if parsed.scheme not in ("http", "https") or not parsed.host:
-        raise PoolError(f"the pool's URL must start with http:// or https://, unlike {url!r}")
+        raise PoolError(f"the pool's URL must start with http:// or https://, and {url!r} does not")
 
 
 def find_pool(url: str | None, token: str | None) -> tuple[str, str]:

@@ -47,5 +47,21 @@ class _TemporaryPool(Client):
 
 
 def local(*, workers: int = 1) -> Client:
-    """Start a private pool and return its client. Closing the client stops the pool and deletes its data."""
+    """Start a private pool on this computer, and return a client for it.
+
+    Closing the client, or ending the program, stops the pool and deletes its data. It needs spinpool's `all`
+    extra. Use it to try out jobs and users; if you only want samples, `Engine` is simpler.
+
+    Args:
+        workers: How many worker processes to start.
+
+    Raises:
+        PoolUnavailable: The pool did not start. The cause is written to standard error.
+
+    Examples:
+        >>> import spinpool
+        >>> with spinpool.local() as pool:
+        ...     print(pool.sample([0, 0], [[0, 1]], [-1], seed=0).samples.shape)
+        (100, 2)
+    """
     return _TemporaryPool(workers)

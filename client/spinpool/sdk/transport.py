@@ -84,7 +84,11 @@ def _error_in(reply: Reply, url: str) -> PoolError:
         return PoolUnavailable(answer)
     if reply.status == 413:
         return TooLarge(f"{answer}; the proxy in front of the pool must pass larger bodies")
-    return PoolBusy(answer) if reply.status == 429 else PoolError(f"{answer}; is that a spinpool?")
+    return (
+        PoolBusy(answer)
+        if reply.status == 429
+        else PoolError(f"{answer}; check that this is the address of a pool")
+    )
 
 
 class _Link:

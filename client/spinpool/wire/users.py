@@ -4,8 +4,9 @@ import re
 from datetime import date, datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import Field, field_validator
 
+from spinpool.model.documented import DocumentedModel
 from spinpool.model.errors import InvalidRequest
 from spinpool.model.strict import StrictModel
 
@@ -17,9 +18,15 @@ _NAME = re.compile(r"[^\W_]([\w .@'+-]*[\w.])?")
 
 
 class Quota(StrictModel):
-    cpu_seconds: Seconds | None = Field(default=None, description="Null is no limit.")
-    qpu_seconds: Seconds | None = Field(default=0, description="Null is no limit, for the admin alone.")
-    period: Period = Field(default="month", description="By the UTC calendar; weeks start on Monday.")
+    cpu_seconds: Seconds | None = Field(
+        default=None, description="Processor time in each period. Null means no limit."
+    )
+    qpu_seconds: Seconds | None = Field(
+        default=0, description="QPU time in each period. Only the admin may have null, for no limit."
+    )
+    period: Period = Field(
+        default="month", description="When the quota renews, by the UTC calendar. Weeks start on Monday."
+    )
 
 
 class NewUser(StrictModel):
@@ -41,26 +48,52 @@ class UserChange(StrictModel):
     disabled: bool | None = None
 
 
-class Credentials(BaseModel):
+class Credentials(DocumentedModel):
+    """What a user needs to connect to the pool.
+
+    Attributes:
+        name: The user's name.
+        token: The user's secret token. It is shown only this once, because the pool keeps only its hash.
+    """
+
     name: str
-    token: str = Field(repr=False, description="Shown only now; the pool keeps just its hash.")
+    token: str = Field(repr=False)
 
 
-class Spending(BaseModel):
+class Spending(DocumentedModel):
+    """What a user has spent.
+
+    Attributes:
+        jobs: The number of jobs.
+        cpu_seconds: The workers' processor time, summed over their threads.
+        qpu_seconds: The QPU's access time, as D-Wave reports it.
+    """
+
     jobs: int = 0
     cpu_seconds: float = 0
     qpu_seconds: float = 0
 
 
 class Day(Spending):
-    """A line of the ledger."""
+    """What one user spent on one day.
+
+    Attributes:
+        user: The user's name.
+        date: The day, by the UTC calendar.
+    """
 
     user: str
     date: date
 
 
-class Limits(BaseModel):
-    """A quota as it stands. Null is no limit, which for the QPU only the admin can have."""
+class Limits(DocumentedModel):
+    """A user's quota.
+
+    Attributes:
+        cpu_seconds: The processor time allowed in each period, or None for no limit.
+        qpu_seconds: The QPU time allowed in each period. Only the admin can have None, for no limit.
+        period: `day`, `week` or `month`, by the UTC calendar. Weeks start on Monday.
+    """
 
     cpu_seconds: float | None
     qpu_seconds: float | None
@@ -68,13 +101,27 @@ class Limits(BaseModel):
 
 
 class Account(Spending):
-    """A user, with what they have spent in the present period. That has running jobs' CPU time too."""
+    """A user's quota and usage.
+
+    It also has `jobs`, `cpu_seconds` and `qpu_seconds`, as `Spending` does. They are what the user has spent
+    in the present period, and include the processor time of jobs that are still running.
+
+    Attributes:
+        name: The user's name.
+        disabled: Whether the pool refuses the user's token.
+        quota: What the user may spend in each period.
+        period_start: When the present period began.
+        qpu_seconds_reserved: The QPU time that is set aside for the user's unfinished jobs.
+        total: What the user has been billed for in all periods together.
+        queued: How many of the user's jobs are waiting.
+        stored_bytes: How much of the pool's storage the user's jobs take.
+    """
 
     name: str
     disabled: bool
     quota: Limits
     period_start: datetime
-    qpu_seconds_reserved: float = Field(description="Held for open jobs.")
-    total: Spending = Field(description="Billed, over all periods.")
+    qpu_seconds_reserved: float
+    total: Spending
     queued: int
     stored_bytes: int

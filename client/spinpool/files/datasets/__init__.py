@@ -58,11 +58,33 @@ def read_data(
     key: str | None = None,
     ignore: Sequence[str] = (),
 ) -> np.ndarray:
-    """One example in each row, as int8 0/1; images are flattened. The content says which format it is.
+    """Read training data from a `.npy`, `.npz`, CSV or IDX (MNIST) file.
 
-    Values must be 0/1 or all -1/+1, unless `threshold` or `grey` is given. With `grey`, they are divided by
-    it and returned as float32 probabilities. `key` names the array in an `.npz`. `ignore` has the columns to
-    leave out, by their heading or their number from 1; "none" says that every one is a feature.
+    The values must be 0 or 1, or all -1 or +1, unless you give `threshold` or `grey`.
+
+    Args:
+        path: The file. It may be compressed as `.gz`, `.bz2` or `.xz`. Its content tells the format.
+        threshold: Read values of this or more as 1, and the rest as 0.
+        grey: The largest grey level, such as 255. Each value is divided by it, and is then the probability of
+            a 1. It cannot be combined with `threshold`.
+        key: The name of the array to read from an `.npz` that holds several.
+        ignore: The columns to leave out, each as its heading or as its number from 1 in text, such as
+            `["label", "3"]`. A CSV column that looks like labels or row numbers is refused unless you leave
+            it out, or give `["none"]` to keep every column.
+
+    Returns:
+        An array of shape `[examples, V]`, with each image flattened into a row. It holds 0 and 1 as int8, or
+        with `grey` probabilities as float32.
+
+    Raises:
+        InvalidRequest: The file is faulty, or a value is out of range. The message gives its row and column.
+
+    Examples:
+        >>> import numpy as np
+        >>> from spinpool.datasets import read_data
+        >>> np.save("images.npy", [[0, 200, 90], [255, 10, 130]])
+        >>> read_data("images.npy", threshold=128).tolist()
+        [[0, 1, 0], [1, 0, 1]]
     """
     if grey is not None and (threshold is not None or not 0 < grey < np.inf):
         raise InvalidRequest("must be a positive number, and cannot go with a threshold", field="grey")

@@ -94,13 +94,35 @@ def read(
     vartype: Vartype | None = None,
     problem: int | None = None,
 ) -> Instance:
-    """The problem in a file, which may be compressed as `.gz`, `.bz2` or `.xz`.
+    r"""Read an Ising, QUBO or max-cut problem from a file.
 
-    `format` is needed where several fit, and `vartype` for a matrix or for COO with no header. `problem`
-    picks one, counted from 1, of an OR-Library file. An objective to maximise comes back negated, with
-    `is_negated` set; `maximize` overrules what the file says about that.
+    Many formats look alike but mean different problems. So the format is guessed only if no other fits, and
+    otherwise the error lists the choices.
 
-    Raises `InvalidRequest`, with the cause and any choices, if the file is faulty or ambiguous.
+    Args:
+        path: The file. It may be compressed as `.gz`, `.bz2` or `.xz`.
+        format: One of `"maxcut"`, `"dimacs"`, `"biqmac"`, `"orlib"`, `"qubist"`, `"qbsolv"`, `"ising"`,
+            `"matrix"`, `"mtx"`, `"lp"`, `"bqpjson"`, `"uai"` and `"dimod"`. By default it is worked out from
+            the file's name and content.
+        maximize: True if the file's objective is to be maximised, and false if it is to be minimised. By
+            default it is minimised unless the file says otherwise. An objective to maximise is returned
+            negated, so that the lowest energy is still the best.
+        vartype: `"SPIN"` or `"BINARY"`. It is needed where the file does not say, as for a matrix.
+        problem: Which problem to read from an OR-Library file that holds several, counted from 1.
+
+    Returns:
+        The problem, with the file's own names for its variables.
+
+    Raises:
+        InvalidRequest: The file is faulty, or could be read in more than one way.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> import spinpool
+        >>> _ = Path("q.csv").write_text("-1,3\n0,-2\n")
+        >>> problem = spinpool.read("q.csv", format="matrix", vartype="BINARY")
+        >>> spinpool.solve(spinpool.Engine(), **problem.terms).energy
+        -2.0
     """
     for what, value, kind in ("format", format, Format), ("vartype", vartype, Vartype):
         if value not in (None, *get_args(kind)):

@@ -1,7 +1,23 @@
-"""Black-box variational inference (Ranganath, Gerrish and Blei 2014), with a Beta factor for each parameter.
+"""Approximate a posterior distribution by black-box variational inference (BBVI).
 
-Parameter d is `low[d] + (high[d] - low[d]) t`, with `t ~ Beta(c1[d], c2[d])`. The ELBO is raised along its
-score-function gradient, which needs values of the log joint and no derivative of it.
+You give the log joint, which is the log-likelihood plus the log prior. BBVI needs only its values, and no
+derivatives. It fits a Beta distribution to each parameter, stretched over that parameter's bounds, by
+maximising the evidence lower bound (ELBO). `fit` does a whole run. `init` and `step` are for a loop of your
+own.
+
+References:
+    Ranganath, Gerrish and Blei (2014), "Black box variational inference".
+
+Examples:
+    >>> import numpy as np
+    >>> from spinpool.learn import bbvi
+    >>> def log_joint(points):  # a Gaussian around 2
+    ...     return -50 * (points[:, 0] - 2) ** 2
+    >>> rng, state, schedule = np.random.default_rng(0), bbvi.init([(0, 5)]), bbvi.Schedule(steps=500)
+    >>> for _ in range(schedule.steps):
+    ...     state, elbo = bbvi.step(rng, state, log_joint, schedule)
+    >>> print(state.posterior.mean.round(1), state.posterior.sd.round(1))
+    [2.] [0.1]
 """
 
 from collections import deque
@@ -19,6 +35,8 @@ from spinpool.learn.black_box.spsa import evaluate
 from spinpool.model.array_like import as_numbers
 from spinpool.model.arrays import Floats
 
+__all__ = ["Posterior", "Schedule", "State", "fit", "init", "step"]
+
 LogJoint = Callable[[Floats], ArrayLike]  # parameters [S, D] -> [S], up to a constant
 
 _EDGE = 1e-12  # draws stay this far inside (0, 1), where their logarithms are finite
@@ -29,7 +47,14 @@ _MOST_CORRELATED, _MOST_KEPT_NUMBERS = 1000, 2**23  # bound the time and memory 
 
 @dataclass(frozen=True)
 class Schedule:
-    """The rate falls in a straight line, to 0 after `steps`."""
+    """The settings of BBVI.
+
+    Attributes:
+        steps: The number of steps that you will run. The learning rate falls in a straight line, and reaches
+            0 after them.
+        rate: The learning rate of the first step.
+        draws: How many sets of parameters each step tries. It must be at least 2.
+    """
 
     steps: int = 2000
     rate: float = 0.1
@@ -37,6 +62,17 @@ class Schedule:
 
 
 class Posterior(NamedTuple):
+    """An approximate posterior of D parameters, with an independent Beta distribution for each.
+
+    Parameter `d` is `low[d] + (high[d] - low[d]) * t`, where `t` follows `Beta(c1[d], c2[d])`.
+
+    Attributes:
+        c1: The first shape parameter of each Beta distribution, with shape `[D]`.
+        c2: The second shape parameter, with shape `[D]`.
+        low: The lower bound of each parameter, with shape `[D]`.
+        high: The upper bound of each parameter, with shape `[D]`.
+    """
+
     c1: Floats
     c2: Floats
     low: Floats
@@ -53,30 +89,45 @@ class Posterior(NamedTuple):
 
     @property
     def mean(self) -> Floats:
+        """The mean of each parameter, with shape `[D]`."""
         return self._scaled(self.c1 / (self.c1 + self.c2))
 
     @property
     def sd(self) -> Floats:
+        """The standard deviation of each parameter, with shape `[D]`."""
         total = self.c1 + self.c2
         return (self.high - self.low) * np.sqrt(self.c1 * self.c2 / (total + 1)) / total
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        """Parameters `[count, D]`, each from its own factor."""
+        """Draw `count` sets of parameters with the generator `rng`, as an array `[count, D]`."""
         return self._scaled(rng.beta(self.c1, self.c2, (count, len(self.c1))))
 
     def moved_to(self, means: Floats) -> "Posterior":
-        """Factors as concentrated as these, with other means."""
+        """Return a posterior with these `means`, and with the same `c1 + c2`."""
         shares, total = (means - self.low) / (self.high - self.low), self.c1 + self.c2
         return self._replace(c1=total * shares, c2=total * (1 - shares))
 
     def widened(self, factors: Floats) -> "Posterior":
-        """The same means and `factors` times the variances, up to a factor that is flat at a bound."""
+        """Return a posterior with the same means, and with each variance multiplied by its factor.
+
+        A distribution is never narrowed, and is not widened so far that it would peak at a bound.
+        """
         c1, c2, total = self.c1, self.c2, self.c1 + self.c2
         scale = np.clip(((total + 1) / factors - 1) / total, np.minimum(1 / np.minimum(c1, c2), 1), 1)
         return self._replace(c1=c1 * scale, c2=c2 * scale)
 
     def interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
-        """Each factor's central interval."""
+        """Return the central credible interval of each parameter.
+
+        Args:
+            level: The probability that each interval holds, between 0 and 1.
+
+        Returns:
+            The lower ends and the upper ends, each with shape `[D]`.
+
+        Raises:
+            ValueError: `level` is out of range.
+        """
         if not 0 < level < 1:
             raise ValueError(f"level must be between 0 and 1, not {level}")
         lower, upper = (betaincinv(self.c1, self.c2, (1 + side * level) / 2) for side in (-1, 1))
@@ -84,12 +135,28 @@ class Posterior(NamedTuple):
 
 
 class State(NamedTuple):
+    """The state of BBVI between two steps.
+
+    Attributes:
+        posterior: The approximate posterior so far.
+        moments: The running averages of the Adam optimiser, and the number of steps made.
+    """
+
     posterior: Posterior
     moments: adam.Moments
 
 
 def init(bounds: ArrayLike, concentration: float = 1.0) -> State:
-    """Every factor starts as Beta(concentration, concentration); 1 is uniform."""
+    """Return the state before the first step.
+
+    Args:
+        bounds: A finite `(low, high)` pair for each parameter, with shape `[D, 2]`.
+        concentration: Each parameter starts as `Beta(concentration, concentration)`. At 1 that is uniform,
+            and larger values gather it around the middle.
+
+    Raises:
+        ValueError: `bounds` is malformed.
+    """
     pairs = as_numbers(bounds, "bounds").astype(np.float64)
     if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs):
         raise ValueError(f"bounds must be one (low, high) pair for each parameter, not shape {pairs.shape}")
@@ -108,7 +175,20 @@ def _evaluate(log_joint: LogJoint, points: Floats) -> Floats:
 def step(
     rng: np.random.Generator, state: State, log_joint: LogJoint, schedule: Schedule = Schedule()
 ) -> tuple[State, float]:
-    """One call of `log_joint`. Also returns an estimate of the ELBO."""
+    """Make one step of BBVI, with one call of `log_joint`.
+
+    Args:
+        rng: The source of all the step's random numbers.
+        state: The state so far. It is not changed.
+        log_joint: A function from sets of parameters `[S, D]` to their log joints `[S]`, up to a constant.
+        schedule: The settings.
+
+    Returns:
+        The next state, and an estimate of the ELBO, which should rise.
+
+    Raises:
+        FloatingPointError: A log joint is NaN or infinite.
+    """
     if schedule.draws < 2:
         raise ValueError("draws must be at least 2, since each is compared with the others")
     c1, c2, low, high = posterior = state.posterior
@@ -149,9 +229,38 @@ def fit(
     rate: float = 0.1,
     concentration: float = 1.0,
 ) -> Posterior:
-    """Approximate the law `exp(log_joint)` within `bounds`, which are D (low, high) pairs.
+    """Approximate the distribution whose density is proportional to `exp(log_joint)` within `bounds`.
 
-    Independent factors are too narrow where parameters are correlated, so each is widened at the end.
+    Independent distributions come out too narrow where parameters are correlated. So, for up to 1,000
+    parameters, each is widened at the end to allow for the correlations. The widening assumes one roughly
+    Gaussian peak.
+
+    Args:
+        log_joint: A function from sets of parameters `[S, D]` to their log joints `[S]`, up to a constant. S
+            is `draws`.
+        bounds: A finite `(low, high)` pair for each parameter, with shape `[D, 2]`.
+        steps: The number of steps. Each calls `log_joint` once.
+        seed: Fixes the draws.
+        draws: How many sets of parameters each step tries. It must be at least 2.
+        rate: The learning rate of the first step. It falls in a straight line to 0.
+        concentration: How closely each parameter starts around the middle of its bounds. At 1 it is uniform.
+
+    Returns:
+        The posterior, with a `mean`, an `sd` and an `interval` for each parameter.
+
+    Raises:
+        ValueError: `bounds` or `draws` is wrong.
+        FloatingPointError: A log joint is NaN or infinite.
+
+    Examples:
+        A coin that showed 14 heads and 6 tails. The exact posterior is Beta(15, 7), with mean 0.68:
+
+        >>> import numpy as np
+        >>> from spinpool.learn import bbvi
+        >>> def log_joint(p):
+        ...     return 14 * np.log(p[:, 0]) + 6 * np.log(1 - p[:, 0])
+        >>> print(bbvi.fit(log_joint, bounds=[(0, 1)], seed=0).mean.round(2))
+        [0.68]
     """
     rng, state, schedule = (
         np.random.default_rng(seed),

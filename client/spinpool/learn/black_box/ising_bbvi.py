@@ -1,4 +1,4 @@
-"""Beta factors for an Ising model's fields and couplings, from observed spins and the pool's samples alone.
+"""A posterior for an Ising model's fields and couplings, from observed spins and a sampler's samples.
 
 The log-likelihood is never evaluated. Its gradient is the gap between the sampled and the observed means of
 the spins and of the edges' products, and its curvature is their covariance. So this finds what a sampler must
@@ -15,13 +15,15 @@ from scipy.sparse import eye_array
 
 from spinpool.learn.black_box import quadratic_elbo
 from spinpool.learn.black_box.bbvi import Posterior
-from spinpool.learn.chains import Chains, follows_the_law
+from spinpool.learn.chains import Chains, follows_boltzmann
 from spinpool.learn.inverse_ising import pseudolikelihood
 from spinpool.learn.inverse_ising.features import Features, as_edges, as_spins
 from spinpool.learn.inverse_ising.fisher import MOST_FEATURES, Fisher, trusted_share
 from spinpool.learn.sampling import Sampler
 from spinpool.model.arrays import Floats, Spins
 from spinpool.model.errors import InvalidRequest
+
+__all__ = ["fit"]
 
 _ROUNDS, _MOST_ROUNDS = 12, 40  # a device may start far from the data, and gets more
 _READS_AN_OBSERVATION, _FEWEST_READS, _MOST_READS = 60, 64, 4096
@@ -33,7 +35,7 @@ class _Round(NamedTuple):
     points: Floats  # [draws, D], from the posterior
     gaps: Floats  # [draws, D]: their features' means less the data's
     reads: Spins
-    is_lawful: bool
+    is_boltzmann: bool
 
 
 class _Settled(NamedTuple):
@@ -71,7 +73,7 @@ class _Rounds:
             if job == jobs - 1 or len(kept) * drawn.samples.size > _MOST_KEPT_SPINS:
                 some, kept = np.concatenate(kept, axis=1), []
                 gaps += [(features.means(own) - self._target) * len(own) / (jobs * reads) for own in some]
-        return _Round(points, gaps, some.swapaxes(0, 1).reshape(-1, size)[::-1], follows_the_law(drawn))
+        return _Round(points, gaps, some.swapaxes(0, 1).reshape(-1, size)[::-1], follows_boltzmann(drawn))
 
 
 def _gains(rounds: list[_Settled]) -> Floats:
@@ -101,18 +103,40 @@ def fit(
     draws: int = 32,
     sweeps: int = 4,
 ) -> Posterior:
-    """The posterior of `[h, J]` at beta 1, under a uniform prior within `bound` of 0.
+    """Approximate the posterior of the fields and couplings at beta 1, given observed spins.
+
+    If you want only the best values and their standard errors, `fit_ising` is quicker.
 
     Args:
-        observed: Independent observations, `[count, N]`, of -1 and +1.
-        edges: The coupled pairs, `[E, 2]`. None means all pairs, in the order of `graphs.complete`.
-        steps: How many jobs are sent.
-        draws, num_reads: Each job samples that many draws from the posterior, with that many reads of each.
-            By default there are enough reads for their noise to be small beside the data's.
-        sweeps: What each job adds to the chains, if the sampler is Monte Carlo.
+        pool: An `Engine` or a `Client`. To fit through a device, wrap it with `with_settings`.
+        observed: Independent observations of -1 and +1, with shape `[observations, N]`.
+        edges: The pairs of coupled spins, with shape `[E, 2]`. The default is all pairs, in the order of
+            `graphs.complete`.
+        bound: The prior of each parameter is uniform from `-bound` to `bound`.
+        num_reads: How many samples each job draws for each set of parameters. By default there are enough for
+            their noise to be small beside that of the data.
+        steps: How many jobs to send.
+        seed: Fixes the result.
+        draws: How many sets of parameters each job tries.
+        sweeps: How many sweeps each job adds to the chains, if the sampler is Monte Carlo. The chains start
+            at the observations, and are not checked for convergence.
+
+    Returns:
+        The posterior of `N + E` parameters: the fields, and then the couplings.
 
     Raises:
         InvalidRequest: An argument is wrong, or there are over 5,100 parameters.
+
+    Warns:
+        UserWarning: The posterior was still moving at the last step. Give more `steps`.
+
+    Examples:
+        >>> import spinpool
+        >>> from spinpool.learn import ising_bbvi
+        >>> spins = [[1, 1], [-1, -1]] * 400 + [[1, -1], [-1, 1]] * 100  # they agree 80% of the time
+        >>> posterior = ising_bbvi.fit(spinpool.Engine(), spins, steps=50, seed=0)
+        >>> print(posterior.mean[2].round(1))  # their coupling
+        -0.7
     """
     spins, rng = as_spins(observed, "observed"), np.random.default_rng(seed)
     features, count = Features(spins, as_edges(edges, spins.shape[1])), len(spins)
@@ -143,7 +167,7 @@ def fit(
         newton = (uncentring @ cho_solve(cho_factor(fisher), found.gaps.T)).T
         settled.append(_Settled(found.points, newton, jobs))
         weights = [jobs for *_, jobs in settled]
-        if not found.is_lawful and len(settled) > 1:
+        if not found.is_boltzmann and len(settled) > 1:
             gains = _gains(settled)
         peak = np.average([(at + to / gains).mean(axis=0) for at, to, _ in settled], axis=0, weights=weights)
         precision = count * (centring.T @ (centring.T @ fisher).T) * gains * gains[:, None]

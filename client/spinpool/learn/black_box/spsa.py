@@ -1,4 +1,24 @@
-"""Simultaneous perturbation stochastic approximation (Spall 1992), on any black box."""
+"""Minimise any function, even a noisy one, by simultaneous perturbation stochastic approximation (SPSA).
+
+Each step perturbs every coordinate at once by a random sign, and estimates the gradient from just two values
+of the function. `minimize` does a whole run. `init`, `calibrate` and `step` are for a loop of your own.
+
+References:
+    Spall (1992), "Multivariate stochastic approximation using a simultaneous perturbation gradient
+    approximation".
+
+Examples:
+    >>> import numpy as np
+    >>> from spinpool.learn import spsa
+    >>> def losses(points):
+    ...     return ((points - 3) ** 2).sum(axis=1)
+    >>> rng, state = np.random.default_rng(0), spsa.init([0, 0])
+    >>> gains = spsa.calibrate(rng, state, losses, steps=200)
+    >>> for _ in range(200):
+    ...     state, loss = spsa.step(rng, state, losses, gains)
+    >>> print(state.x.round(1))
+    [3. 3.]
+"""
 
 import math
 from collections.abc import Callable
@@ -12,6 +32,8 @@ from spinpool.learn.sampling import next_seed
 from spinpool.model.array_like import as_numbers
 from spinpool.model.arrays import Floats
 
+__all__ = ["Gains", "Minimum", "State", "calibrate", "init", "minimize", "step"]
+
 Losses = Callable[[Floats], ArrayLike]  # points [S, D] -> [S]
 Limits = tuple[Floats, Floats]
 
@@ -24,7 +46,19 @@ _REACH = 5  # the longest move, in probes
 
 @dataclass(frozen=True)
 class Gains:
-    """Step t (from 0) moves by `a_t` times a gradient estimated from probes of size `c_t`."""
+    """The sizes of SPSA's steps and perturbations, which both shrink as the run goes on.
+
+    Step `t`, counted from 0, perturbs each coordinate by `c / (t + 1)**0.101`. It then moves by
+    `a * ((1 + stability) / (t + 1 + stability))**0.602` times the estimated gradient.
+
+    Attributes:
+        a: The learning rate of the first step.
+        c: The size of the first perturbation. It should change the function by more than its noise.
+        stability: Delays the fall of the learning rate. About a tenth of the number of steps is usual. Spall
+            calls it A.
+        largest_move: The most that any coordinate may move in one step. By default there is no limit.
+        perturbations: How many estimates of the gradient each step averages.
+    """
 
     a: float
     c: float = 0.1
@@ -33,18 +67,35 @@ class Gains:
     perturbations: int = 1  # averaged in each step
 
     def at(self, t: int) -> tuple[float, float]:
+        """Return the learning rate and the size of the perturbation for step `t`, counted from 0."""
         a_t = self.a * ((1 + self.stability) / (t + 1 + self.stability)) ** 0.602
         return a_t, self.c / (t + 1) ** 0.101
 
 
 class State(NamedTuple):
+    """The state of SPSA between two steps.
+
+    Attributes:
+        x: The current point, with shape `[D]`.
+        steps: The number of steps made.
+    """
+
     x: Floats
     steps: int
 
 
 class Minimum(NamedTuple):
+    """What `minimize` found.
+
+    Attributes:
+        x: The estimate of the minimum, with shape `[D]`. If the second half of the run only moved around one
+            point, it is the mean over that half. Otherwise it is the last point.
+        losses: The mean value of the function at each step's perturbed points, with shape `[steps]`.
+        gains: The gains that were used.
+    """
+
     x: Floats
-    losses: Floats  # each step's mean over its probes
+    losses: Floats
     gains: Gains
 
 
@@ -79,6 +130,14 @@ def _both_sides(losses: Losses, x: Floats, probes: Floats, limits: Limits) -> Fl
 
 
 def init(x0: ArrayLike) -> State:
+    """Return the state before the first step.
+
+    Args:
+        x0: The starting point, with shape `[D]`.
+
+    Raises:
+        ValueError: `x0` is not a vector of finite numbers.
+    """
     x = np.array(as_numbers(x0, "x0"), dtype=np.float64, ndmin=1)
     if x.ndim != 1 or not x.size or not np.isfinite(x).all():
         raise ValueError("x0 must be a vector of finite numbers")
@@ -88,9 +147,20 @@ def init(x0: ArrayLike) -> State:
 def step(
     rng: np.random.Generator, state: State, losses: Losses, gains: Gains, bounds: ArrayLike | None = None
 ) -> tuple[State, float]:
-    """Move against the mean of two-point estimates of the gradient, from one call of `losses`.
+    """Make one step of SPSA, with one call of `losses`.
 
-    Also returns the mean loss at the probes.
+    Args:
+        rng: The source of all the step's random numbers.
+        state: The state so far. It is not changed.
+        losses: A function from points `[S, D]` to their losses `[S]`. S is twice `gains.perturbations`.
+        gains: The sizes of the step and the perturbation.
+        bounds: One `(low, high)` pair, or one for each coordinate. No point goes outside them.
+
+    Returns:
+        The next state, and the mean loss at the perturbed points.
+
+    Raises:
+        FloatingPointError: A loss is NaN or infinite.
     """
     a_t, c_t = gains.at(state.steps)
     limits, signs = _limits(bounds, len(state.x)), random_signs(rng, (gains.perturbations, len(state.x)))
@@ -133,10 +203,21 @@ def calibrate(
     bounds: ArrayLike | None = None,
     perturbations: int = 1,
 ) -> Gains:
-    """Gains that suit the loss whatever its scale, from 24 evaluations near the start and 16 a widening.
+    """Choose gains that suit a function whatever its scale, from 24 to 152 of its values near the start.
 
-    Probes widen while the loss is straight or its bend is lost in noise, unless that would bias them. A step
-    along a probe is best at one over the curvature in that direction.
+    The perturbation is widened until the function's curvature shows above its noise, unless that would bias
+    the gradient. The learning rate is then set from that curvature.
+
+    Args:
+        rng: The source of random numbers.
+        state: The state whose point to start from.
+        losses: A function from points `[S, D]` to their losses `[S]`.
+        steps: The number of steps that you will run.
+        bounds: One `(low, high)` pair, or one for each coordinate.
+        perturbations: How many estimates of the gradient each step is to average.
+
+    Raises:
+        FloatingPointError: A loss is NaN or infinite.
     """
     low, high = limits = _limits(bounds, len(state.x))
     room = float(np.median(high - low)) / 2 or 1.0
@@ -172,10 +253,32 @@ def minimize(
     perturbations: int = 1,
     common_random: bool = False,
 ) -> Minimum:
-    """Minimise `f(x)`, which may be noisy, with two evaluations for each perturbation of each step.
+    """Minimise a function, which may be noisy, without its derivatives.
 
-    `f` is only called within `bounds`. With `common_random` it is called as `f(x, seed=...)`, with one seed
-    for all the evaluations of a step, so that noise which follows the seed cancels.
+    Args:
+        f: A function from a point, with shape `[D]`, to a number.
+        x0: The starting point, with shape `[D]`.
+        steps: The number of steps. Each calls `f` twice for each perturbation.
+        seed: Fixes the perturbations.
+        bounds: One `(low, high)` pair, or one for each coordinate. `f` is never called outside them.
+        gains: The sizes of the steps and perturbations. By default `calibrate` chooses them.
+        perturbations: How many estimates of the gradient each step averages. It is ignored if you give
+            `gains`.
+        common_random: If true, `f` is called as `f(x, seed=...)`, with the same seed throughout a step. Noise
+            that is fixed by the seed then cancels.
+
+    Returns:
+        The point `x`, and the loss at each step.
+
+    Raises:
+        ValueError: `x0` or `bounds` is malformed.
+        FloatingPointError: `f` returned NaN or infinity.
+
+    Examples:
+        >>> from spinpool.learn import spsa
+        >>> found = spsa.minimize(lambda x: ((x - 3) ** 2).sum(), x0=[0, 0], steps=300, seed=0)
+        >>> print(found.x.round(1))
+        [3. 3.]
     """
     rng, start = np.random.default_rng(seed), init(x0)
 

@@ -22,14 +22,25 @@ _LAST_STEP, _LAST_EXACT_STEP = 0.6, 0.02  # its root mean square, in standard er
 
 @dataclass(frozen=True, eq=False)
 class IsingFit:
-    """The model `p(s) ~ exp(-h.s - sum_k J[k] s[a_k] s[b_k])`, as `pool.sample(h, edges, J)` takes it.
+    """The Ising model that `fit_ising` found. `pool.sample(fit.h, fit.edges, fit.J)` samples it.
 
     Attributes:
-        h: The fields, `[N]`.
-        edges: The pairs `(a_k, b_k)`, `[E, 2]`.
-        J: Their couplings, `[E]`.
-        h_error, J_error: Standard errors, for independent observations of a model on these edges.
-        method: What was maximised. It is the pseudolikelihood only if the pool could not sample the model.
+        h: The fields, with shape `[N]`.
+        edges: The pairs of coupled spins, with shape `[E, 2]`.
+        J: Their couplings, with shape `[E]`. A negative coupling makes two spins agree.
+        h_error: The standard errors of `h`. They hold if the observations are independent, and come from an
+            Ising model on these edges.
+        J_error: The standard errors of `J`, under the same conditions.
+        method: What was maximised. It is `"likelihood"`, or `"pseudolikelihood"` if the model could not be
+            sampled.
+
+    Examples:
+        >>> import spinpool
+        >>> from spinpool import learn
+        >>> spins = [[1, 1], [-1, -1]] * 400 + [[1, -1], [-1, 1]] * 100  # they agree 80% of the time
+        >>> fit = learn.fit_ising(spinpool.Engine(), spins)
+        >>> print(fit.J.round(2), fit.J_error.round(2))
+        [-0.69] [0.04]
     """
 
     h: Floats
@@ -40,14 +51,24 @@ class IsingFit:
     method: Literal["likelihood", "pseudolikelihood"]
 
     def interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
-        """The lower and the upper ends of the confidence intervals of `[h, J]`."""
+        """Return confidence intervals for the fields and the couplings.
+
+        Args:
+            level: The confidence level, between 0 and 1.
+
+        Returns:
+            The lower ends and the upper ends. Each has shape `[N + E]`, with the fields first.
+
+        Raises:
+            ValueError: `level` is out of range.
+        """
         if not 0 < level < 1:
             raise ValueError(f"level must be between 0 and 1, not {level}")
         values, margins = np.r_[self.h, self.J], ndtri((1 + level) / 2) * np.r_[self.h_error, self.J_error]
         return values - margins, values + margins
 
     def matrix(self) -> Floats:
-        """The couplings as a symmetric `[N, N]` matrix. Halve it to give it to `pool.sample` as `J`."""
+        """Return the couplings as a symmetric matrix `[N, N]`. Halve it to give it to `sample` as `J`."""
         matrix = np.zeros((len(self.h),) * 2)
         matrix[*self.edges.T] = self.J
         return matrix + matrix.T
@@ -89,31 +110,51 @@ def _maximise_likelihood(
             else:
                 errors = pseudolikelihood.standard_errors(features, spins, theta)
             return theta, errors * np.sqrt(1 + moments.noise)
-    raise NotConverged(f"its moments did not settle on the data's in {_MOST_ROUNDS} rounds")
+    raise NotConverged(
+        f"the model's means and correlations did not match the data's in {_MOST_ROUNDS} rounds"
+    )
 
 
 def fit_ising(
     pool: Sampler, spins: ArrayLike, edges: Any = None, seed: int | None = 0, *, sparse: bool | float = False
 ) -> IsingFit:
-    """The fields and couplings under which the observed spins are likeliest, at beta 1.
+    """Find the fields and couplings under which observed spins are most likely, at beta 1.
+
+    This is the inverse Ising problem. The fit starts from the maximum of the pseudolikelihood, which needs no
+    sampler. Newton's method then matches the model's means and correlations to those of the data.
 
     Args:
-        pool: Samples the model. Through a device, the fit is what that device must be given.
-        spins: Independent observations, `[count, N]`, of -1 and +1.
-        edges: The pairs of columns that may be coupled, `[E, 2]`, or a networkx graph on the columns'
-            numbers. None means all pairs.
+        pool: An `Engine` or a `Client`, which samples the model. Through a device, the fit is what that
+            device must be given to reproduce the data.
+        spins: Independent observations of -1 and +1, with shape `[observations, N]`. For data of 0 and 1,
+            give `2 * x - 1`.
+        edges: The pairs of columns that may be coupled, with shape `[E, 2]`, or a networkx graph on the
+            columns' numbers. The default is all pairs, for up to 2,000 spins.
         seed: Fixes the result.
-        sparse: Keeps only the edges that the data shows to be there, and fits those with no penalty. A number
-            is how many standard errors a coupling must stand from 0. With True, about one fit in ten has a
-            false edge.
+        sparse: If true, only the edges that the data shows to be there are kept, and about one fit in ten has
+            a false edge. To set the bar yourself, give the number of standard errors by which a coupling must
+            differ from 0.
 
     Returns:
-        `h`, `edges` and `J`, with their standard errors. If the pool cannot sample the model, they are those
-        of the maximum pseudolikelihood, which is consistent too but less precise; `method` and a warning say
-        so.
+        `h`, `edges` and `J`, with their standard errors.
 
     Raises:
-        InvalidRequest: An argument is wrong. Its `field` says which.
+        InvalidRequest: An argument is wrong. The error's `field` names it.
+
+    Warns:
+        UserWarning: The model could not be sampled, so the result is the maximum of the pseudolikelihood.
+            That also tends to the true model as the data grows, but is less precise.
+
+    References:
+        Besag (1975), "Statistical analysis of non-lattice data", for the pseudolikelihood.
+
+    Examples:
+        >>> import spinpool
+        >>> from spinpool import learn
+        >>> engine, edges = spinpool.Engine(), spinpool.graphs.chain(3)
+        >>> spins = engine.sample([0, 0, 0], edges, [-0.5, 0.3], num_reads=20_000, seed=0).samples
+        >>> print(learn.fit_ising(engine, spins, edges).J.round(1))
+        [-0.5  0.3]
     """
     observed = as_spins(spins, "spins")
     pairs = as_edges(edges, observed.shape[1])
@@ -131,7 +172,8 @@ def fit_ising(
         theta, errors = _maximise_likelihood(np.random.default_rng(seed), pool, features, observed, theta)
     except NotConverged as error:
         warnings.warn(
-            f"this is the maximum pseudolikelihood, as sampling the model failed: {error}", stacklevel=2
+            f"this fit is the less precise maximum pseudolikelihood, as sampling the model failed: {error}",
+            stacklevel=2,
         )
         method, errors = "pseudolikelihood", pseudolikelihood.standard_errors(features, observed, theta)
     return IsingFit(*features.terms(theta), errors[: features.size], errors[features.size :], method)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from spinpool.learn.chains import Chains, follows_the_law
+from spinpool.learn.chains import Chains, follows_boltzmann
 from spinpool.learn.inverse_ising.features import Features
 from spinpool.learn.sampling import Sampler, next_seed
 from spinpool.model.arrays import Floats, Spins
@@ -60,7 +60,7 @@ def _residual_map(features: Features, theta: Floats, spins: Spins) -> Floats:
 def _controlled_sums(features: Features, theta: Floats, reads: Spins, regression: Floats | None) -> Floats:
     """The features' sums, less control variates that cancel most of their noise.
 
-    Under the Boltzmann law, a spin's residual has mean 0 whatever the other spins are.
+    Under the Boltzmann distribution, a spin's residual has mean 0 whatever the other spins are.
     """
     sums, variances, (a, b) = np.zeros(len(features)), np.zeros(features.size), features.edges.T
     for x, fields in features.local_fields(theta, reads):
@@ -109,7 +109,7 @@ class MomentSampler:
         features, terms = self._features, self._features.terms(theta)
         if self._is_exact is None:
             probe = self._chains.advance(terms, self._spins[:2], 1, marginals=True)
-            self._is_exact = follows_the_law(probe) and probe.sampler == "exact"
+            self._is_exact = follows_boltzmann(probe) and probe.sampler == "exact"
         if self._is_exact:
             exact = self._converged(
                 terms, min(_FEWEST_READS, self._reads_a_job * self._kept_jobs), marginals=True
@@ -118,17 +118,17 @@ class MomentSampler:
             return Moments(means, exact.samples, 0.0, is_exact=True)
 
         drawn, spacing, is_local = self._first_job(terms)
-        is_lawful, is_small = follows_the_law(drawn), features.size <= _MOST_SPINS_TO_REGRESS
-        regression = _residual_map(features, theta, self._spins) if is_lawful and is_small else None
+        is_boltzmann, is_small = follows_boltzmann(drawn), features.size <= _MOST_SPINS_TO_REGRESS
+        regression = _residual_map(features, theta, self._spins) if is_boltzmann and is_small else None
         means, kept = np.zeros(len(features)), list[Spins]()
         for job in range(self._jobs):
             if job:
                 drawn = self._chains.advance(terms, drawn.samples, spacing)
-            if is_lawful:
+            if is_boltzmann:
                 means += _controlled_sums(features, theta, drawn.samples, regression) / self._reads_a_job
             else:
                 means += features.means(drawn.samples)
             kept = [*kept, drawn.samples][-self._kept_jobs :]
-        noise = 0.0 if is_lawful else len(self._spins) / (self._jobs * self._reads_a_job)
-        is_local = is_local and is_lawful and drawn.guarantee == "mcmc"
+        noise = 0.0 if is_boltzmann else len(self._spins) / (self._jobs * self._reads_a_job)
+        is_local = is_local and is_boltzmann and drawn.guarantee == "mcmc"
         return Moments(means / self._jobs, np.concatenate(kept), noise, is_local=is_local)

@@ -27,7 +27,7 @@ def maximise(features: Features, spins: Spins, lasso: float = 0.0) -> Floats:
     """`lasso` holds at 0 each coupling whose gradient is within about that many standard errors of 0."""
     size, a, b = features.size, *features.edges.T
     spread = 1 - features.centre.astype(np.float64) ** 2
-    appearances = np.r_[np.ones(size), np.full(len(a), 2)]  # a coupling is in two spins' conditional laws
+    appearances = np.r_[np.ones(size), np.full(len(a), 2)]  # a coupling is in two spins' conditionals
     scale = (appearances * (len(spins) * np.r_[spread, spread[a] * spread[b]] + PRIOR_PRECISION)) ** -0.5
 
     def smooth(z: Floats) -> tuple[float, Floats]:

@@ -53,4 +53,4 @@ def remove(
         if len(reads) * distance < (_LIKELY if is_cheap else _CERTAIN):
             return theta + least  # once more, for the weight that so few reads cannot show
         theta, least = theta + share * newton, share * newton / _GROWTH**tries
-    raise NotConverged("the model keeps a basin that is far from all of the data")
+    raise NotConverged("the model still has a basin of likely states far from all of the data")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit, logsumexp, softmax
 
-from spinpool.learn.models import annealing
+from spinpool.learn.models import annealed_chains
 from spinpool.learn.models.basins import find_basins
 from spinpool.learn.models.examples import Bits
 from spinpool.learn.models.machine import BoltzmannMachine
@@ -25,14 +25,23 @@ _MAX_UPDATES = 10**7  # of each chain in the slowest run, which takes about half
 _MIN_ESS = 0.25  # effective sample size, per chain; below it, the weights' spread says little of the error
 _HEAVY, _NEGLIGIBLE = 3.0, 8.0  # nats below ln Z
 _MOST_HEAVY, _MOST_LIGHT = 32, 4  # missed basins that get a run; a light one may weigh more than its bound
-_ROUGH = "ln Z is rough: few annealing chains carry its weight. More `steps` would narrow its bounds"
+_ROUGH = "the estimate of ln Z is rough, as a few chains dominate it; give more `steps` to improve it"
 _SHORTFALL = 0.2  # nats below its lower bound, at which a basin counts as missed
 
 
 class Estimate(NamedTuple):
+    """The value of ln Z that `log_partition` found.
+
+    Attributes:
+        value: ln Z. If it was estimated by annealing, it tends to be too low.
+        error: Its standard error, or 0 if it is exact.
+        reverse: A second estimate, from annealing backwards from the data, which tends to be too high. It
+            equals `value` if nothing was annealed, and is None if annealing had no data to start from.
+    """
+
     value: float
-    error: float  # one standard error; 0 if exact
-    reverse: float | None = None  # from annealing backwards, which tends to overstate it
+    error: float
+    reverse: float | None = None
 
 
 class _Run(NamedTuple):
@@ -49,8 +58,8 @@ def _anneal_slowly_enough(
 ) -> _Run:
     trial = steps or _FIRST_STEPS
     while True:
-        weights, states = annealing.forwards(rng, machine, base, trial, chains)
-        has_low_ess = annealing.effective_share(weights) < _MIN_ESS
+        weights, states = annealed_chains.forwards(rng, machine, base, trial, chains)
+        has_low_ess = annealed_chains.effective_share(weights) < _MIN_ESS
         if steps or not has_low_ess or _STEP_GROWTH * trial * len(base) > _MAX_UPDATES:
             return _Run(weights, states, trial, has_low_ess)
         trial *= _STEP_GROWTH
@@ -67,7 +76,9 @@ def _missed(run: _Run, bases: Floats, bounds: Floats) -> Indices:
     shares = np.bincount(_likeliest(run.states, bases), softmax(run.weights), len(bounds))
     is_short, depths = np.log(shares + 1e-300) + total < bounds - _SHORTFALL, max(total, bounds[0]) - bounds
     if (heavy := int((is_short & (depths < _HEAVY)).sum())) > _MOST_HEAVY:
-        raise NotConverged(f"ln Z cannot be estimated: annealing missed {heavy} basins of this machine")
+        raise NotConverged(
+            f"ln Z cannot be estimated: annealing missed {heavy} basins of this machine; try more `chains`"
+        )
     return np.flatnonzero(is_short & (depths < _NEGLIGIBLE))[: heavy + _MOST_LIGHT]
 
 
@@ -108,10 +119,13 @@ def annealed_log_z(
     else:
         estimate = _combine([first], bases[:1])
     if not estimate.value + 6 * estimate.error + _SHORTFALL > bounds[0]:
-        raise NotConverged(f"annealing puts ln Z at {estimate.value:.2f}, but it is at least {bounds[0]:.2f}")
+        raise NotConverged(
+            f"ln Z cannot be estimated: annealing gave {estimate.value:.2f}, but it must be at least "
+            f"{bounds[0]:.2f}; try more `steps`"
+        )
     if data is None:
         return estimate
     starts = data[rng.integers(len(data), size=max(chains // _REVERSED_SHARE, _FEWEST_REVERSED))]
     return estimate._replace(
-        reverse=float(annealing.backwards(rng, single, bases[0], first.steps, starts).mean())
+        reverse=float(annealed_chains.backwards(rng, single, bases[0], first.steps, starts).mean())
     )

@@ -18,9 +18,15 @@ from spinpool.model.errors import InvalidRequest
 
 
 class Parts(NamedTuple):
-    """The last two are empty unless the model has visible couplings, or a decoder of its own.
+    """The parameters of a `CentredMachine`, as views of its vector `theta`.
 
-    `W` is `[V, H]`, or for a machine with a mask one weight for each of its `links`.
+    Attributes:
+        W: The weights, with shape `[V, H]`; or, for a machine with a mask, one for each of its `links`.
+        visible_bias: The centred biases of the visible units, with shape `[V]`.
+        hidden_bias: The centred biases of the hidden units, with shape `[H]`.
+        couplings: The coupling on each edge between hidden units.
+        visible_couplings: The coupling on each edge between visible units.
+        decoder: The weights of a separate decoder, with shape `[V, H]`, or else empty.
     """
 
     W: Floats
@@ -31,6 +37,7 @@ class Parts(NamedTuple):
     decoder: Floats = np.zeros(0)
 
     def flat(self) -> Floats:
+        """Return all the parts as one vector, laid out as `theta` is."""
         return np.concatenate([part.ravel() for part in self], dtype=np.float64)
 
 
@@ -53,10 +60,30 @@ def _on_edges(layer: Layer, edges: Indices, name: str) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class CentredMachine:
-    """A machine whose visible units are measured from the data's `mean`, and its hidden ones from 1/2.
+    """A Boltzmann machine in the form that the trainers work on, for training loops of your own.
 
-    `theta` holds all the parameters in one vector, in the order of `Parts`. A machine with a mask has weights
-    only at its `links`, which are pairs of a visible and a hidden unit. `nodes` is as in `TwoLayers`.
+    Its visible units are measured from the data's mean, and its hidden units from 1/2. This centring leaves
+    the model as it is, but lets training use much higher learning rates. Make one with `random` or `around`,
+    and get the ordinary model back with `machine`.
+
+    Attributes:
+        theta: All the parameters in one vector, in the order of `Parts`.
+        mean: The mean of each visible unit in the data, with shape `[V]`.
+        hidden_units: The number of hidden units.
+        edges: The pairs of coupled hidden units, with shape `[E, 2]`.
+        visible_edges: The pairs of coupled visible units.
+        separate_decoder: Whether the way back from the hidden units has weights of its own.
+        links: For a machine with a mask, the pairs of a visible and a hidden unit that have a weight.
+            Otherwise it is None.
+        nodes: The graph's node for each unit, as in `BoltzmannMachine`.
+
+    Examples:
+        >>> import numpy as np
+        >>> from spinpool import learn
+        >>> data = np.tile([[1, 1, 0, 0], [0, 0, 1, 1]], (50, 1))
+        >>> start = learn.CentredMachine.random(np.random.default_rng(0), data, hidden_units=3)
+        >>> start.theta.shape, start.machine().shape  # 12 weights, 7 biases and 2 couplings
+        ((21,), (4, 3))
     """
 
     theta: Floats
@@ -81,10 +108,21 @@ class CentredMachine:
         mask: Any = None,
         share_on: float = 0.5,
     ) -> Self:
-        """A start for training on the 0/1 rows of `data`. The hidden units form a chain by default.
+        """Make a machine with small random weights, to start training from.
 
-        `mask[V, H]`, a numpy or scipy.sparse matrix, is true where there is to be a weight. About
-        `share_on` of the hidden units are on for an example.
+        Args:
+            rng: The source of the random weights.
+            data: The training examples, with shape `[examples, V]`. Only their means are used.
+            hidden_units: The number of hidden units.
+            edges: The pairs of coupled hidden units, with shape `[E, 2]`. The default is a chain.
+            visible_edges: The pairs of coupled visible units. There are none by default.
+            separate_decoder: Whether the way back from the hidden units gets weights of its own.
+            mask: A numpy or scipy.sparse matrix `[V, H]` that is true where there is to be a weight. By
+                default there is one everywhere.
+            share_on: The fraction of the hidden units that start out as 1 for a typical example.
+
+        Raises:
+            InvalidRequest: The data or an edge is wrong.
         """
         mean = column_means(as_examples(data, "data"))
         rate = np.clip(mean, 0.01, 0.99)
@@ -109,7 +147,19 @@ class CentredMachine:
         visible_edges: ArrayLike | None = None,
         separate_decoder: bool = False,
     ) -> Self:
-        """A start at `model`. Edges and a decoder may be added to it, but not taken away."""
+        """Convert an existing model, to train it further.
+
+        Args:
+            model: A `BoltzmannMachine` or an `Autoencoder`.
+            data: The training examples, with shape `[examples, V]`. Only their means are used.
+            edges: The pairs of coupled hidden units. The default is the model's own, and you may add to
+                those.
+            visible_edges: The same for the visible units.
+            separate_decoder: If true, adds a decoder that starts equal to the weights.
+
+        Raises:
+            InvalidRequest: The data is wrong, or the edges leave out a coupling of the model.
+        """
         mean = column_means(as_examples(data, "data", model.shape[0]))
         return cls._centre(model, mean, edges, visible_edges, separate_decoder)
 
@@ -140,7 +190,7 @@ class CentredMachine:
         return cls(parts.flat(), mean, hidden, edges, visible_edges, separate_decoder, links, model.nodes)
 
     def split(self, vector: Floats) -> Parts:
-        """Views of a vector that is laid out as `theta` is."""
+        """Split a vector that is laid out like `theta` into `Parts`, which are views of it."""
         num_visible, hidden = len(self.mean), self.hidden_units
         shape = (num_visible, hidden) if self.links is None else (len(self.links),)
         ends = np.cumsum([math.prod(shape), num_visible, hidden, len(self.edges), len(self.visible_edges)])
@@ -152,23 +202,25 @@ class CentredMachine:
 
     @property
     def parts(self) -> Parts:
+        """`theta`, split into weights, biases and couplings."""
         return self.split(self.theta)
 
     def at(self, theta: Floats) -> Self:
+        """Return a machine of the same shape, with the parameters `theta`."""
         return replace(self, theta=theta)
 
     def products(self, visible: np.ndarray, hidden: np.ndarray) -> Floats:
-        """`visible[rows, V].T @ hidden[rows, H]`, laid out as `parts.W` is."""
+        """Return `visible.T @ hidden` for states `[rows, V]` and `[rows, H]`, laid out like `parts.W`."""
         return (
             matmul(visible.T, hidden) if self.links is None else summed_products(visible, hidden, self.links)
         )
 
     def coupling_shift(self, couplings: Floats) -> Floats:
-        """What centring the couplings takes from each hidden unit's bias."""
+        """Return what centring these hidden couplings subtracts from each hidden unit's bias."""
         return np.bincount(self.edges.ravel(), np.repeat(couplings / 2, 2), self.hidden_units).astype(float)
 
     def machine(self) -> BoltzmannMachine | Autoencoder:
-        """The same model, with the centring folded into its biases."""
+        """Return the same model as an ordinary `BoltzmannMachine` or `Autoencoder`."""
         W, visible_bias, hidden_bias, couplings, visible_couplings, decoder = self.parts
         if self.links is not None:
             W = csr_array((W, tuple(self.links.T)), (len(self.mean), self.hidden_units))
@@ -182,7 +234,7 @@ class CentredMachine:
         return BoltzmannMachine(*parts, nodes=self.nodes)
 
     def finished(self, prototypes: Floats) -> BoltzmannMachine | Autoencoder:
-        """`machine` as users get it: in float64, with the prototypes of its data."""
+        """Return `machine()` in double precision, with `prototypes[K, V]` for its `sample` to start from."""
         model = self.at(self.theta.astype(np.float64, copy=False)).machine()
         arrays: dict[str, Any] = model.arrays() | {"prototypes": prototypes}
         return type(model)(**arrays)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy.special import logit
 
-from spinpool.learn.models import annealing
+from spinpool.learn.models import annealed_chains
 from spinpool.learn.models.examples import Bits
 from spinpool.learn.models.layer import sigmoid
 from spinpool.learn.sampling import Sampler, is_named
@@ -32,16 +32,28 @@ _UNSET: dict[str, list[Any]] = {"sampler": ["auto"], "options": [None, {}]}
 _APPROXIMATE = (
     f"They come from independent chains, each run for {_ANNEALING_SWEEPS + _SETTLING_SWEEPS:,} sweeps from "
     "near {}. Trust them to show what the machine has learnt, but not for how often each kind of example "
-    "occurs: the chains were not shown to converge, and may miss some of the machine's modes."
+    "occurs: the chains were not shown to converge, and may miss some of the machine's basins."
 )
 
 
 class Draws(tuple[Spins, Spins]):
-    """The pair `(visible[reads, V], hidden[reads, H])`, and what it can be trusted for.
+    """Samples of a Boltzmann machine, as the pair `(visible, hidden)`, and what they can be trusted for.
 
     Attributes:
-        guarantee: "approximate" if they were annealed in this process, and otherwise the pool's result's.
+        guarantee: `"approximate"` if they were annealed in this process. Otherwise it is the `guarantee` of
+            the pool's `Result`, or `"unknown"` if a sampler of your own gave none.
         verdict: What that means, in plain words.
+
+    Examples:
+        >>> import numpy as np
+        >>> import spinpool
+        >>> from spinpool import learn
+        >>> data = np.tile([[1, 1, 0, 0], [0, 0, 1, 1]], (50, 1))
+        >>> engine = spinpool.Engine()
+        >>> machine = learn.train(engine, data, method="pcd", units=4, hidden="none", steps=300).model
+        >>> draws = machine.sample(engine, num_reads=8, seed=0)
+        >>> draws.visible.shape, draws.guarantee
+        ((8, 4), 'exact')
     """
 
     guarantee: str
@@ -49,22 +61,25 @@ class Draws(tuple[Spins, Spins]):
 
     @classmethod
     def of(cls, units: Spins, num_visible: int, guarantee: str, verdict: str) -> Self:
+        """Split samples of all the units, with the visible ones first, into the two layers."""
         draws = cls((units[..., :num_visible], units[..., num_visible:]))
         draws.guarantee, draws.verdict = guarantee, verdict
         return draws
 
     @property
     def visible(self) -> Spins:
+        """The visible units, as 0 and 1 with shape `[num_reads, V]`."""
         return self[0]
 
     @property
     def hidden(self) -> Spins:
+        """The hidden units, as 0 and 1 with shape `[num_reads, H]`."""
         return self[1]
 
     def __repr__(self) -> str:
         reads, units = self.visible.shape[-2:]
         shape = f"{units:,} visible and {self.hidden.shape[-1]:,} hidden units"
-        return f"<Draws: {reads:,} of {shape}. {self.verdict}>"
+        return f"<Draws: {reads:,} sample{'s' * (reads != 1)} of {shape}. {self.verdict}>"
 
 
 def _has_defaults(pool: Sampler, settings: dict[str, Any]) -> bool:
@@ -93,13 +108,13 @@ def _starts(machine: "BoltzmannMachine") -> Floats:
 def _check_reads(num_reads: int, rows: int, machine: "BoltzmannMachine") -> None:
     if not isinstance(num_reads, Integral) or num_reads < 1:
         raise InvalidRequest(f"must be a whole number of at least 1, not {num_reads!r}", field="num_reads")
-    check_size(rows * num_reads * sum(machine.shape), limits.MAX_RESULT_SPINS, "reads x units", "num_reads")
+    check_size(rows * num_reads * sum(machine.shape), limits.MAX_RESULT_SPINS, "samples x units", "num_reads")
 
 
 def _run_chains(rng: np.random.Generator, machine: "BoltzmannMachine", starts: Floats, beta: float) -> Spins:
     """All the units of one chain for each row of `starts`."""
     base = np.hstack([starts, np.zeros((len(starts), machine.shape[1]))])
-    chains = annealing.Chains(rng, machine.in_float32(), base, len(base), beta)
+    chains = annealed_chains.Chains(rng, machine.in_float32(), base, len(base), beta)
     chains.walk(
         min(sweep / _ANNEALING_SWEEPS, 1) for sweep in range(1, _ANNEALING_SWEEPS + _SETTLING_SWEEPS + 1)
     )
@@ -114,7 +129,12 @@ def _from_pool(machine: "BoltzmannMachine", pool: Sampler, num_reads: int, setti
     result: Any = pool.sample(*machine.qubo(), vartype="BINARY", num_reads=num_reads, **settings)
     if guarantee := getattr(result, "guarantee", None):
         return Draws.of(result.samples, machine.shape[0], guarantee, verdict(guarantee, result.diagnostics))
-    return Draws.of(result.samples, machine.shape[0], "unknown", "Their sampler does not say what they are.")
+    return Draws.of(
+        result.samples,
+        machine.shape[0],
+        "unknown",
+        "Their sampler does not say what they can be trusted for.",
+    )
 
 
 def sample(machine: "BoltzmannMachine", pool: Sampler, num_reads: int, settings: dict[str, Any]) -> Draws:

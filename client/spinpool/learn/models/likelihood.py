@@ -25,13 +25,15 @@ _MOST_LISTED_UNITS = 8  # of a coupled layer that is summed out here, not by the
 
 
 class LogLikelihood(NamedTuple):
-    """In nats.
+    """What `log_likelihood` found. All numbers are natural logarithms (nats), and higher is better.
 
     Attributes:
-        values: Of each row. Where ln Z is annealed, they tend to be too high.
-        error: The standard error of their mean that estimation adds; 0 if exact.
-        reverse: Their mean by annealing backwards from the data, which tends to be too low. It is `mean`
-            if nothing was annealed, and None if `log_z` was given without a reverse estimate.
+        values: The log-likelihood of each example, with shape `[examples]`. If ln Z was estimated by
+            annealing, they tend to be too high.
+        error: The standard error that estimation adds to their mean, or 0 if they are exact.
+        reverse: A second estimate of their mean, from annealing backwards from the data, which tends to be
+            too low. It equals `mean` if nothing was annealed, and is None if you gave a `log_z` with no
+            `reverse`.
     """
 
     values: Floats
@@ -40,11 +42,15 @@ class LogLikelihood(NamedTuple):
 
     @property
     def mean(self) -> float:
+        """The mean log-likelihood of an example."""
         return float(self.values.mean())
 
     @property
     def bounds(self) -> tuple[float, float]:
-        """From `reverse` up to `mean`, widened to two standard errors on each side of `mean`."""
+        """The lower and the upper end of a range that the true mean is likely to lie in.
+
+        The range covers `reverse`, and two standard errors (at most 3 nats) on each side of `mean`.
+        """
         lower, margin = -np.inf if self.reverse is None else self.reverse, min(2 * self.error, _MOST_EXCESS)
         return min(lower, self.mean - margin), self.mean + margin
 
@@ -114,9 +120,43 @@ def log_partition(
     chains: int = CHAINS,
     seed: int | None = None,
 ) -> Estimate:
-    """ln Z, by listing a small layer's states, or else by annealing from pixels with the data's `rates`.
+    """Compute ln Z of a Boltzmann machine, where Z is the sum that normalises its probabilities.
 
-    With `data`, it also anneals backwards from some of those rows. The rest is as in `log_likelihood`.
+    If one layer is small, this sums over all of that layer's states. Otherwise it estimates ln Z by annealed
+    importance sampling, in this process.
+
+    Args:
+        pool: An `Engine` or a `Client`, which is used to sum over coupled units.
+        machine: The Boltzmann machine.
+        rates: How often each visible unit is 1 in the data, as one number or with shape `[V]`. Annealing
+            starts from independent units with these means.
+        data: Examples, with shape `[examples, V]`. If you give them, it also anneals backwards from some of
+            them, to get an estimate from above.
+        steps: The length of each annealing run, as in `log_likelihood`.
+        chains: The number of annealing chains, as in `log_likelihood`.
+        seed: Fixes the estimate.
+
+    Returns:
+        ln Z as `value`, with its standard `error`.
+
+    Raises:
+        InvalidRequest: An argument is wrong.
+        NotConverged: Annealing missed basins of the machine, so its estimate would be wrong.
+
+    References:
+        Neal (2001), "Annealed importance sampling". Salakhutdinov and Murray (2008), "On the quantitative
+        analysis of deep belief networks".
+
+    Examples:
+        >>> import numpy as np
+        >>> import spinpool
+        >>> from spinpool import learn
+        >>> machine = learn.BoltzmannMachine(
+        ...     W=np.full((2, 1), 4.0), visible_bias=np.full(2, -2.0), hidden_bias=np.full(1, -4.0),
+        ...     edges=np.zeros((0, 2), int), couplings=np.zeros(0),
+        ... )
+        >>> print(f"{learn.log_partition(spinpool.Engine(), machine).value:.3f}")
+        0.947
     """
     for name, (value, least) in {"steps": (1 if steps is None else steps, 1), "chains": (chains, 2)}.items():
         if not isinstance(value, Integral) or value < least:
@@ -144,21 +184,50 @@ def log_likelihood(
     chains: int = CHAINS,
     seed: int | None = None,
 ) -> LogLikelihood:
-    """`ln p(v)` of each row of `data`: exact for a small machine, and otherwise bracketed by annealing.
+    """Compute the logarithm of the probability that a Boltzmann machine gives to each example.
+
+    It is exact if one of the machine's layers is small. Otherwise ln Z is estimated by annealing, both
+    forwards and backwards, which gives a range for the true value.
 
     Args:
-        pool: Sums out coupled units. The likelihood is the ideal machine's, so give no settings of a device.
-        data: 0/1 or -1/+1 rows, `[examples, V]`.
-        log_z: From `log_partition`, if it is known already.
-        steps: Of each annealing run. More steps narrow the bounds. By default they grow until a quarter of
-            the chains count, or the run takes about half a minute.
-        chains: That anneal forwards. A quarter as many, and at least 16, anneal backwards.
+        pool: An `Engine` or a `Client`, which is used to sum over coupled units. The likelihood is that of
+            the ideal machine, so do not give a device's settings.
+        machine: The Boltzmann machine.
+        data: The examples, as 0 and 1 or as -1 and +1, with shape `[examples, V]`.
+        log_z: The result of `log_partition`, if you have it already.
+        steps: The length of each annealing run. More steps narrow the range. By default the length grows
+            until the chains' effective sample size is a quarter of their number, or a run takes about half a
+            minute.
+        chains: The number of chains that anneal forwards. A quarter as many, and at least 16, anneal
+            backwards.
+        seed: Fixes the estimate.
+
+    Returns:
+        The `values` for each example, with their `mean` and its `bounds`.
 
     Raises:
+        InvalidRequest: An argument is wrong, or the model is an `Autoencoder`.
         NotConverged: Annealing missed basins of the machine, so its estimate would be wrong.
+
+    References:
+        Burda, Grosse and Salakhutdinov (2015), "Accurate and conservative estimates of MRF log-likelihood
+        using reverse annealing".
+
+    Examples:
+        >>> import numpy as np
+        >>> import spinpool
+        >>> from spinpool import learn
+        >>> machine = learn.BoltzmannMachine(
+        ...     W=np.full((2, 1), 4.0), visible_bias=np.full(2, -2.0), hidden_bias=np.full(1, -4.0),
+        ...     edges=np.zeros((0, 2), int), couplings=np.zeros(0),
+        ... )
+        >>> print(learn.log_likelihood(spinpool.Engine(), machine, [[0, 0], [1, 1]]))
+        -0.93 nats, exactly
     """
     if not isinstance(machine, BoltzmannMachine):
-        raise InvalidRequest("an autoencoder has no likelihood", field="machine")
+        raise InvalidRequest(
+            "an autoencoder has no likelihood; use `reconstruction_error` instead", field="machine"
+        )
     rows, rng = as_rows(data, "data", machine.shape[0]), np.random.default_rng(seed)
     weights, errors = _marginal_weights(rng, pool, machine.visible, machine.weights, machine.hidden, rows)
     log_z = log_z or log_partition(

@@ -46,16 +46,7 @@ class TwoLayers:
     """Visible and hidden 0/1 units, with `W[V,H]` on the way up and `down[V,H]` on the way back.
 
     Any graph is one of these: its edges lie between the layers, or within one. There may be no hidden units.
-
-    Attributes:
-        W: The weights, always as a numpy array. Give a scipy.sparse matrix for a machine with a mask: only
-            its stored entries are then parameters.
-        weights: `W` as it was given. For a large sparse machine, use this.
-        edges, couplings: Pairs of hidden units `[E, 2]`, and their couplings `[E]`. `U` has them as a matrix,
-            with `hidden_bias` on its diagonal.
-        visible_edges, visible_couplings: The same for the visible units, and `L`.
-        nodes: For a machine that was laid on a graph, the node of each visible and then each hidden unit.
-        prototypes: `[K, V]`, means of groups of the training data, from which `sample` starts. May be empty.
+    `BoltzmannMachine` describes the fields.
     """
 
     if TYPE_CHECKING:
@@ -79,46 +70,52 @@ class TwoLayers:
 
     @property
     def shape(self) -> tuple[int, int]:
-        """The numbers of visible and of hidden units."""
+        """The pair `(V, H)`: the numbers of visible and of hidden units."""
         return self.weights.shape
 
     @property
     def is_masked(self) -> bool:
+        """Whether `weights` is sparse, so that only some visible and hidden units are joined."""
         return issparse(self.weights)
 
     @property
     def down(self) -> Floats:
+        """The weights from the hidden units back to the visible ones, with shape `[V, H]`."""
         return self.weights
 
     @property
     def hidden(self) -> Layer:
+        """The hidden units' `bias`, `edges` and `couplings`, as a named tuple."""
         return Layer(self.hidden_bias, self.edges, self.couplings)
 
     @property
     def visible(self) -> Layer:
+        """The visible units' `bias`, `edges` and `couplings`, as a named tuple."""
         return Layer(self.visible_bias, self.visible_edges, self.visible_couplings)
 
     @property
     def U(self) -> Floats:
+        """The hidden couplings as a matrix `[H, H]` that has each once, and the biases on its diagonal."""
         return self.hidden.matrix()
 
     @property
     def L(self) -> Floats:
+        """The visible couplings as a matrix `[V, V]` that has each once, and the biases on its diagonal."""
         return self.visible.matrix()
 
     def in_float32(self) -> Self:
-        """Twice as fast to compute with, and far finer than the noise of training."""
+        """Return the model in single precision, which is about twice as fast to compute with."""
         arrays = self.arrays()
         return type(self)(
             **arrays | {name: a.astype("f", copy=False) for name, a in arrays.items() if a.dtype.kind == "f"}
         )
 
     def arrays(self) -> dict[str, Any]:
-        """The constructor's arguments. They grow with the parameters, and `matrices` as the units squared."""
+        """Return the constructor's arguments by name. For a sparse model they are smaller than `matrices`."""
         return {"W": self.weights} | {part.name: getattr(self, part.name) for part in fields(self)[1:]}
 
     def masked(self, mask: csr_array) -> Self:
-        """The same model, with a weight wherever `mask[V, H]` is true. It must be 0 everywhere else."""
+        """Return the model with weights only where `mask[V, H]` is true. All the others must already be 0."""
         links, weights = mask.tocoo().coords, csr_array(self.weights)
         kept = csr_array((weights[links] if mask.nnz else np.zeros(0), links), self.shape)
         if len((lost := (weights != kept).nonzero())[0]):
@@ -127,41 +124,98 @@ class TwoLayers:
         return type(self)(**self.arrays() | {"W": kept})
 
     def hidden_fields(self, visible: np.ndarray) -> Floats:
+        """Return `visible @ W + hidden_bias`: each hidden unit's log odds, apart from its couplings."""
         return matmul(visible, self.weights) + self.hidden_bias
 
     def visible_fields(self, hidden: np.ndarray) -> Floats:
+        """Return `hidden @ down.T + visible_bias`: each visible unit's log odds, apart from its couplings."""
         return matmul(hidden, self.down.T) + self.visible_bias
 
     def visible_chances(self, visible: np.ndarray, hidden: np.ndarray) -> Floats:
-        """For states `[..., V]` and `[..., H]`, each visible unit's chance of being 1 given all the others.
+        """Return the probability that each visible unit is 1, given all the other units.
 
-        It shows a draw in grey levels, without the speckle of its last sweep.
+        Use it to show a sample as a smooth grey image: `machine.visible_chances(*draws)`.
+
+        Args:
+            visible: States of the visible units, with shape `[..., V]`.
+            hidden: States of the hidden units, with shape `[..., H]`.
+
+        Returns:
+            Probabilities, with shape `[..., V]`.
         """
         return sigmoid(self.visible_fields(hidden) + self.visible.pulls(visible))
 
     def sample_hidden(
         self, pool: Sampler, visible: ArrayLike, *, num_reads: int = 1, seed: int | None = None
     ) -> Spins:
-        """Draws of `p(h | v)`, as `[examples, num_reads, H]`."""
+        """Draw the hidden units, given each example.
+
+        Args:
+            pool: An `Engine` or a `Client`.
+            visible: The examples, as 0 and 1 with shape `[examples, V]`.
+            num_reads: How many samples to draw for each example.
+            seed: Fixes the samples.
+
+        Returns:
+            States of 0 and 1, with shape `[examples, num_reads, H]`.
+
+        Raises:
+            InvalidRequest: `visible` has a wrong shape or value.
+
+        Examples:
+            >>> import numpy as np
+            >>> import spinpool
+            >>> from spinpool import learn
+            >>> data = np.tile([[1, 1, 0, 0], [0, 0, 1, 1]], (50, 1))
+            >>> engine = spinpool.Engine()
+            >>> machine = learn.train(engine, data, method="pcd", units=4, hidden="none", steps=300).model
+            >>> machine.sample_hidden(engine, data[:2], num_reads=5, seed=0).shape
+            (2, 5, 4)
+        """
         up = self.hidden_fields(as_rows(visible, "visible", self.shape[0]))
         return sample_units(pool, up, self.edges, self.couplings, num_reads, seed=seed).samples
 
     def reconstruct(
         self, pool: Sampler, visible: ArrayLike, *, num_reads: int = 1, seed: int | None = None
     ) -> Floats:
-        """One step up and down: `p(v = 1 | h)`, averaged over `num_reads` draws of h."""
+        """Repair examples: draw the hidden units given each, and predict the visible units from those.
+
+        Args:
+            pool: An `Engine` or a `Client`.
+            visible: The examples, as 0 and 1 with shape `[examples, V]`.
+            num_reads: How many samples of the hidden units to average over.
+            seed: Fixes the result.
+
+        Returns:
+            The probability that each visible unit is 1, with shape `[examples, V]`.
+
+        Raises:
+            InvalidRequest: `visible` has a wrong shape or value.
+
+        Examples:
+            >>> import numpy as np
+            >>> import spinpool
+            >>> from spinpool import learn
+            >>> data = np.tile([[1, 1, 0, 0], [0, 0, 1, 1]], (50, 1))
+            >>> engine = spinpool.Engine()
+            >>> machine = learn.train(engine, data, method="pcd", units=4, hidden="none", steps=300).model
+            >>> machine.reconstruct(engine, [[1, 1, 0, 0]], num_reads=100, seed=0).round().tolist()
+            [[1.0, 1.0, 0.0, 0.0]]
+        """
         hidden = self.sample_hidden(pool, visible, num_reads=num_reads, seed=seed)
         return visible_means(np.random.default_rng(seed), pool, [self], hidden[None])[0].mean(axis=1)
 
     def matrices(self) -> dict[str, Any]:
+        """Return `W`, `U` and `L` by name, as `sample_model` takes them."""
         return {"W": self.W, "U": self.U, "L": self.L}
 
     def save(self, path: PathLike) -> None:
-        """Write the parameters as an `.npz`. A crash leaves any older file whole."""
+        """Write the parameters to the `.npz` file `path`. After a crash, an older file is still intact."""
         npz.write(path, model_file.entries(self.arrays()))
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
+        """Read a model that `save` wrote. Raises `InvalidRequest` if the file holds another kind of model."""
         if not isinstance(model := load_model(path), cls):
             raise InvalidRequest(f"{path} holds a model of class {type(model).__name__}; use load_model")
         return model
@@ -169,13 +223,75 @@ class TwoLayers:
 
 @dataclass(frozen=True, eq=False)
 class BoltzmannMachine(TwoLayers):
-    """0/1 units with `E(v, h) = -v'Wh - h'Uh - v'Lv`."""
+    """A Boltzmann machine with V visible units `v` and H hidden units `h`, each 0 or 1.
+
+    `train` returns one as `run.model`. A state has a probability proportional to `exp(-E(v, h))`, where
+
+        E(v, h) = -v @ W @ h - h @ U @ h - v @ L @ v
+
+    So a positive weight or coupling makes two units switch on together. This is the opposite sign to `J` in
+    `Engine.sample`.
+
+    Attributes:
+        W: The weights between the layers, as a numpy array of shape `[V, H]`. If you give a scipy.sparse
+            matrix, only its stored entries are parameters.
+        visible_bias: The bias of each visible unit, with shape `[V]`.
+        hidden_bias: The bias of each hidden unit, with shape `[H]`.
+        edges: The pairs of coupled hidden units, with shape `[E, 2]`.
+        couplings: Their couplings, with shape `[E]`.
+        visible_edges: The pairs of coupled visible units. There are none by default.
+        visible_couplings: Their couplings.
+        nodes: For a machine that was trained on one `graph`, the node of each visible and then each hidden
+            unit. Otherwise it is empty.
+        prototypes: The means of K groups of the training examples, with shape `[K, V]`. `sample` starts its
+            chains near them. It may be empty.
+        weights (numpy.ndarray | scipy.sparse.csr_array): `W` as it was given, dense or sparse. For a large
+            sparse machine, use this in place of `W`.
+
+    Examples:
+        One hidden unit that makes two visible units agree:
+
+        >>> import numpy as np
+        >>> import spinpool
+        >>> from spinpool import learn
+        >>> machine = learn.BoltzmannMachine(
+        ...     W=np.full((2, 1), 4.0), visible_bias=np.full(2, -2.0), hidden_bias=np.full(1, -4.0),
+        ...     edges=np.zeros((0, 2), int), couplings=np.zeros(0),
+        ... )
+        >>> visible, hidden = machine.sample(spinpool.Engine(), num_reads=10_000, seed=0)
+        >>> print(f"{np.mean(visible[:, 0] == visible[:, 1]):.1f}")
+        0.8
+    """
 
     def sample(self, pool: Sampler, *, num_reads: int = 100, **settings: Any) -> images.Draws:
-        """Draws of the visible and the hidden units together: a pair, with a `guarantee` and a `verdict`.
+        """Draw new examples from the machine, together with their hidden units.
 
-        With no `settings` but `seed` or `beta`, a machine that the pool cannot soon sample is annealed in
-        this process, and its draws are "approximate". Any others, such as `sampler`, go to `pool.sample`.
+        A small machine is sampled by the pool, exactly or with checked convergence. On a large one no sampler
+        converges in a useful time. So with default settings it is annealed in this process from near its
+        training data, and its samples are marked `"approximate"`.
+
+        Args:
+            pool: An `Engine` or a `Client`.
+            num_reads: How many samples to draw.
+            **settings: Keywords of `Engine.sample`. If you give any besides `seed`, `beta` and `timeout`,
+                such as `sampler`, the pool always draws the samples.
+
+        Returns:
+            The pair `(visible, hidden)`, which also says what it can be trusted for.
+
+        Raises:
+            NotConverged: You chose the sampler or its options, and its chains did not converge.
+
+        Examples:
+            >>> import numpy as np
+            >>> import spinpool
+            >>> from spinpool import learn
+            >>> data = np.tile([[1, 1, 0, 0], [0, 0, 1, 1]], (50, 1))
+            >>> engine = spinpool.Engine()
+            >>> machine = learn.train(engine, data, method="pcd", units=4, hidden="none", steps=300).model
+            >>> visible, hidden = machine.sample(engine, num_reads=8, seed=0)
+            >>> visible.shape
+            (8, 4)
         """
         return images.sample(self, pool, num_reads, settings)
 
@@ -189,11 +305,38 @@ class BoltzmannMachine(TwoLayers):
         seed: int | None = None,
         **settings: Any,
     ) -> Spins:
-        """Draws `[examples, num_reads, V]` of the visible units, holding those where `known` is true.
+        """Fill in the missing parts of examples, by drawing them given the known parts.
 
-        `known` is one mask or one for each example, and each distinct mask is one job. The entries of
-        `visible` that are not known are ignored, and may be NaN. With default settings a large machine
-        is annealed in this process instead, and its draws are approximate, as those of `sample` are.
+        As in `sample`, with default settings a large machine is annealed in this process, and the samples are
+        then approximate.
+
+        Args:
+            pool: An `Engine` or a `Client`.
+            visible: The examples, with shape `[examples, V]`. Entries that are not known are ignored, and may
+                be NaN.
+            known: True for each entry that is known, with shape `[V]` or `[examples, V]`. Each distinct
+                pattern takes one job.
+            num_reads: How many completions to draw for each example.
+            seed: Fixes the samples.
+            **settings: Other keywords of `Engine.sample`, such as `sampler`.
+
+        Returns:
+            States of 0 and 1, with shape `[examples, num_reads, V]`.
+
+        Raises:
+            InvalidRequest: `visible` or `known` has a wrong shape or value.
+            NotConverged: The pool's Monte Carlo chains did not converge.
+
+        Examples:
+            >>> import numpy as np
+            >>> import spinpool
+            >>> from spinpool import learn
+            >>> data = np.tile([[1, 1, 0, 0], [0, 0, 1, 1]], (50, 1))
+            >>> engine = spinpool.Engine()
+            >>> machine = learn.train(engine, data, method="pcd", units=4, hidden="none", steps=300).model
+            >>> filled = machine.complete(engine, [[1, 0, 0, 0]], known=[1, 0, 1, 0], num_reads=200, seed=0)
+            >>> filled.mean(axis=1).round().tolist()
+            [[1.0, 1.0, 0.0, 0.0]]
         """
         num_visible, rng = self.shape[0], np.random.default_rng(seed)
         masks = as_rows(np.atleast_2d(as_numbers(known, "known")), "known", num_visible).astype(bool)
@@ -218,9 +361,9 @@ class BoltzmannMachine(TwoLayers):
         return completed
 
     def qubo(self) -> tuple[Floats, Indices, Floats]:
-        """`h`, `edges` and `J` for `pool.sample(..., vartype="BINARY")`.
+        """Return the machine as `(h, edges, J)`, for `pool.sample(h, edges, J, vartype="BINARY")`.
 
-        The variables are the visible units, then the hidden ones.
+        The variables are the visible units, followed by the hidden ones.
         """
         across, num_visible = coo_array(self.weights), self.shape[0]
         links = np.stack([across.row, across.col + num_visible], axis=1)
@@ -234,16 +377,35 @@ class BoltzmannMachine(TwoLayers):
 
 @dataclass(frozen=True, eq=False)
 class Autoencoder(TwoLayers):
-    """A denoising autoencoder with a sampled code. Its way down has weights of its own, so it reconstructs
-    better than a Boltzmann machine, but has no joint law and no likelihood."""
+    """A denoising autoencoder with sampled hidden units. `train(..., separate_decoder=True)` makes one.
+
+    Its way back from the hidden units has weights of its own, so it repairs examples better than a Boltzmann
+    machine. But it defines no distribution over examples, so it has no likelihood, `sample` or `complete`.
+    Its other fields and methods are those of `BoltzmannMachine`.
+
+    Attributes:
+        decoder: The weights from the hidden units back to the visible ones, with shape `[V, H]`.
+
+    Examples:
+        >>> import numpy as np
+        >>> import spinpool
+        >>> from spinpool import learn
+        >>> data = np.tile([[1, 1, 0, 0], [0, 0, 1, 1]], (50, 1))
+        >>> engine = spinpool.Engine()
+        >>> model = learn.train(engine, data, units=4, steps=50, separate_decoder=True).model
+        >>> model.reconstruct(engine, data[:2], seed=0).shape
+        (2, 4)
+    """
 
     decoder: Floats = field(kw_only=True)
 
     @property
     def down(self) -> Floats:
+        """The weights from the hidden units back to the visible ones, which are `decoder`."""
         return self.decoder
 
     def matrices(self) -> dict[str, Any]:
+        """Return `W`, `U`, `L` and `decoder` by name."""
         return super().matrices() | {"decoder": self.decoder}
 
 
@@ -270,10 +432,22 @@ def visible_means(
 
 
 def load_model(path: PathLike) -> BoltzmannMachine | Autoencoder:
-    """The model that `save` wrote, in this release or an earlier one.
+    """Read a model that its `save` method or `spinpool train` wrote, in this release or an earlier one.
+
+    Args:
+        path: The `.npz` file.
 
     Raises:
-        InvalidRequest: The file is damaged, holds something else, or is of a newer format.
+        InvalidRequest: The file is damaged, holds something else, or has a newer format.
+
+    Examples:
+        >>> import numpy as np
+        >>> import spinpool
+        >>> from spinpool import learn
+        >>> data = np.tile([[1, 1, 0, 0], [0, 0, 1, 1]], (50, 1))
+        >>> learn.train(spinpool.Engine(), data, units=3, steps=20).model.save("model.npz")
+        >>> learn.load_model("model.npz").shape
+        (4, 3)
     """
     arrays = model_file.read(path)
     return Autoencoder(**arrays) if "decoder" in arrays else BoltzmannMachine(**arrays)

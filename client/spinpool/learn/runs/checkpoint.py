@@ -49,7 +49,7 @@ def _as_json(value: Any) -> Any:
 
 def held(path: PathLike | None) -> AbstractContextManager[None]:
     """Keeps any other run away from this checkpoint."""
-    refusal = InvalidRequest(f"another run is using {path}; wait for it, or choose a new place (--out)")
+    refusal = InvalidRequest(f"another run is using {path}; wait for it, or choose another path (--out)")
     return locked(Path(f"{path}.lock"), refusal) if path else nullcontext()
 
 
@@ -85,5 +85,5 @@ def load(path: PathLike, identity: dict[str, Any], template: Tree) -> Tree:
     were = ", ".join(f"{name} ({rest['identity'][name]!s:.40})" for name in other)
     raise InvalidRequest(
         f"{path} belongs to a run with other {were}. Repeat that run's settings to resume it. For any other "
-        "run choose a new place; to build on this one, start from its model.npz (--init)"
+        "run choose another path; to build on this one, start from its model.npz (--init)"
     )

@@ -77,7 +77,7 @@ def _of_size(name: str, units: int, field: str) -> Indices:
         rows = next(rows for rows in range(math.isqrt(units // 8), 0, -1) if units // 8 % rows == 0)
         return graphs.chimera(units // 8 // rows, rows)
     raise InvalidRequest(
-        f"{name!r:.60} is no graph on {units} units; give none, chain, complete (for up to 5,000), grid "
+        f"{name!r:.60} is not a graph on {units} units; give none, chain, complete (for up to 5,000), grid "
         "(for a square number), chimera (for a multiple of 8), chimera(M,N,L), pegasus(M), zephyr(M), "
         "or a list of edges",
         field=field,
@@ -110,7 +110,9 @@ def layer_edges(graph: Any, units: int, field: str) -> Indices | None:
     if (size := units_of(graph, field)) is None:
         return _of_size(graph, units, field) if isinstance(graph, str) else graph
     if size != units:
-        raise InvalidRequest(f"{graph!s:.60} is no graph on {units} units: it has {size} nodes", field=field)
+        raise InvalidRequest(
+            f"{graph!s:.60} is not a graph on {units} units: it has {size} nodes", field=field
+        )
     return _numbered(graph if is_graph(graph) else _chip(graph, field), field)[1]
 
 
@@ -134,7 +136,7 @@ def _places(nodes: list[Any], chosen: list[Any], num_visible: int) -> Indices:
     if len(chosen) != num_visible:
         cause = f"names {len(chosen)} nodes, but the data has {num_visible} columns"
     elif strangers := [node for node in chosen if node not in place]:
-        cause = f"names {strangers[0]!r:.40}, which is no node of the graph"
+        cause = f"names {strangers[0]!r:.40}, which is not a node of the graph"
     elif len(set(chosen)) < len(chosen):
         cause = "names a node twice"
     else:

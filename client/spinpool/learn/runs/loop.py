@@ -65,7 +65,9 @@ class Loop:
         held_out, self.data = _split(rng, data, recipe.validation)
         self.is_validated = bool(held_out.shape[0])
         if recipe.patience and not self.is_validated:
-            raise InvalidRequest("needs validation data, and none is held out", field="patience")
+            raise InvalidRequest(
+                "needs validation data, and none is held out; raise `validation`", field="patience"
+            )
         self.schedule = recipe.schedule(self.trainer, self.data.shape[0])
         model = recipe.start(rng, self.data, start)
         state = self.trainer.init(model)

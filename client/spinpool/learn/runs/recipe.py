@@ -26,37 +26,36 @@ _Graph = Annotated[Any, PlainValidator(layout.as_graph)]
 
 
 class Recipe(StrictModel):
-    """Fields left as None take the method's default, or the starting model's shape."""
+    """The checked settings of a training run: the machine's shape, the method and its schedule.
+
+    `train` makes one from its keywords, and describes each field. A field that is None takes the method's
+    default, or the starting model's shape.
+
+    Examples:
+        >>> from spinpool import learn
+        >>> learn.Recipe(method="cd", steps=50).trainer.batch
+        512
+    """
 
     method: str = DEFAULT_METHOD
     task: Task = "denoise"
-    units: int | None = Field(default=None, ge=0, le=100_000)
-    hidden: _Graph = Field(default=None, description="The hidden units' graph; a chain by default.")
-    visible: _Graph = Field(default=None, description="The visible units' graph; none by default.")
-    mask: Annotated[Any, PlainValidator(layout.as_mask)] = Field(
-        default=None, description="`[V, H]`, true where W has a weight; everywhere by default."
-    )
-    graph: _Graph = Field(default=None, description="One graph for all the units, in place of those three.")
-    visible_nodes: Annotated[Any, PlainValidator(layout.as_nodes)] = Field(
-        default=None, description="The graph's node for each column of the data; chosen for you by default."
-    )
+    units: int | None = Field(default=None, ge=0, le=100000)
+    hidden: _Graph = None
+    visible: _Graph = None
+    mask: Annotated[Any, PlainValidator(layout.as_mask)] = None
+    graph: _Graph = None
+    visible_nodes: Annotated[Any, PlainValidator(layout.as_nodes)] = None
     separate_decoder: bool = False
     steps: int | None = Field(default=None, ge=1)
-    batch: int | None = Field(default=None, ge=1, le=10_000)
+    batch: int | None = Field(default=None, ge=1, le=10000)
     rate: float | None = Field(default=None, gt=0)
-    k: int | None = Field(default=None, ge=1, description="CD's and PCD's sweeps in each step.")
-    weight_decay: float | None = Field(
-        default=None, ge=0, description="Each step shrinks the weights by this times its rate."
-    )
-    l1_decay: float | None = Field(
-        default=None, ge=0, description="Each step of PCD moves the weights towards 0 by this times its rate."
-    )
-    coupling_scale: float | None = Field(
-        default=None, gt=0, description="The hidden couplings learn this many times faster than by default."
-    )
-    validation: float = Field(default=0.1, ge=0, lt=1, description="The share held out, up to 2,000 rows.")
-    checks: int = Field(default=20, ge=1, description="How many times the run is validated.")
-    patience: int | None = Field(default=None, ge=1, description="Stop after this many checks with no gain.")
+    k: int | None = Field(default=None, ge=1)
+    weight_decay: float | None = Field(default=None, ge=0)
+    l1_decay: float | None = Field(default=None, ge=0)
+    coupling_scale: float | None = Field(default=None, gt=0)
+    validation: float = Field(default=0.1, ge=0, lt=1)
+    checks: int = Field(default=20, ge=1)
+    patience: int | None = Field(default=None, ge=1)
     seed: int = Field(default=0, ge=0)
 
     @field_validator("*", mode="before")
@@ -73,7 +72,7 @@ class Recipe(StrictModel):
 
     @classmethod
     def for_start(cls, fields: dict[str, Any], start: TwoLayers | None) -> Self:
-        """A machine on one graph, or with no hidden units, is trained by PCD on all its units at once."""
+        """Check the keywords of `train`. A machine on one graph, or with no hidden units, gets joint PCD."""
         recipe = cls.parse(
             {name: value for name, value in fields.items() if name != "method" or value is not None}
         )
@@ -88,12 +87,12 @@ class Recipe(StrictModel):
 
     @property
     def trainer(self) -> Trainer:
-        """The method's, with any steps, batch and rate that are given here in place of its defaults."""
+        """The method's `Trainer`, with this recipe's `steps`, `batch` and `rate` in place of its defaults."""
         given = self.model_dump(include={"steps", "batch", "rate"}, exclude_none=True)
         return replace(TRAINERS[self.method], **given)
 
     def schedule(self, trainer: Trainer, examples: int) -> Any:
-        """That trainer's, for a run on so many examples, with any of its settings that are given."""
+        """Return the trainer's schedule for a run on this many examples, with this recipe's settings."""
         schedule = trainer.schedule(trainer.steps, trainer.rate, examples)
         given = self.model_dump(
             include={"k", "weight_decay", "l1_decay", "coupling_scale"}, exclude_none=True
@@ -104,7 +103,7 @@ class Recipe(StrictModel):
         return replace(schedule, **given) if given else schedule
 
     def minibatch(self, rng: np.random.Generator, examples: Examples) -> list[Bits]:
-        """What the trainer's `step` takes: these examples as 0/1 rows, and any corrupted copy."""
+        """Return what the trainer's `step` takes: the examples as 0 and 1, and any corrupted copy of them."""
         clean = as_bits(rng, examples)
         return [clean] if TRAINERS[self.method].is_generative else [clean, CORRUPTIONS[self.task](rng, clean)]
 
@@ -112,7 +111,8 @@ class Recipe(StrictModel):
         for name in ("hidden", "visible", "mask") if self.graph is not None else ("visible_nodes",):
             if getattr(self, name) is not None:
                 raise InvalidRequest(
-                    f"has no use {'without' if self.graph is None else 'beside'} `graph`", field=name
+                    f"cannot be given {'without' if self.graph is None else 'together with'} `graph`",
+                    field=name,
                 )
         if self.graph is not None:
             return layout.on_a_graph(self.graph, self.visible_nodes, num_visible, self.units)
@@ -132,6 +132,7 @@ class Recipe(StrictModel):
         )
 
     def start(self, rng: np.random.Generator, data: Examples, model: TwoLayers | None) -> CentredMachine:
+        """Return the machine to start training from: `model` if there is one, or else a random one."""
         units, edges, visible_edges, mask, nodes = self._layout(data.shape[1], model)
         if not units and not self.trainer.samples_jointly:
             raise InvalidRequest(

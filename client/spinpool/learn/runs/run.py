@@ -16,23 +16,40 @@ Ending = Literal[
 
 @dataclass(frozen=True)
 class Run:
-    """What `train` returns, and what its `callback` gets after each step.
+    """The outcome of `train`. Its `callback` also gets one after each step.
 
     Attributes:
-        model: The last one, or with `patience` the one that validated best.
-        ending: Why the run ended; "running" in a callback.
-        losses: One for each step so far, as the trainer's `loss` describes.
-        validation: The `measure` on the held-out rows, by steps done. Lower is better.
-        measure: CD and PCD are validated by likelihood, in nats an example: exactly if that is cheap, and
-            otherwise by pseudo-likelihood. The other methods are validated by their error.
-        validation_loss: The `measure` at `model`'s check, or at the last before it.
-        validation_error: The one-read error on the task. CD and PCD measure it once, when they are done.
-        do_nothing_error: That of the corrupted rows themselves.
-        examples: A few clean, corrupted and restored rows, from when that error was measured.
-        usage: The jobs that were sent.
-        method: The one asked for, or its pretrainer if the run ended in that.
-        state: That method's own.
-        resumed_from: The steps that a checkpoint held.
+        model: The model after the last step, or with `patience` the one that did best on the held-out
+            examples.
+        ending: Why the run ended: `"finished"`, `"stopped early"`, `"budget spent"`, `"quota spent"`,
+            `"interrupted"` or `"diverged"`. In a callback it is `"running"`.
+        losses: The training loss of each step so far. `TRAINERS[method].loss` says what it measures.
+        validation: The loss on the held-out examples at each check, by the number of steps done. Lower is
+            better.
+        measure: What that loss is. For CD and PCD it is the `"negative log-likelihood"` of an example if that
+            is quick to compute, and otherwise the `"negative log pseudo-likelihood"`. For the other methods
+            it is the `"error per pixel"`.
+        validation_loss: The held-out loss of `model`, or of the last check before it. It is None if no
+            examples were held out.
+        validation_error: The mean squared error per pixel in repairing corrupted held-out examples. CD and
+            PCD measure it only when they are done, and joint PCD does not measure it.
+        do_nothing_error: The error of the corrupted examples themselves. A useful model does better.
+        examples: A few clean, corrupted and repaired examples, with shape `[3, count, V]`. It is empty until
+            a repair has been made.
+        usage: The jobs and QPU time that the run has spent.
+        method: The training method. If the run ended while another method was finding its starting weights,
+            it is that method.
+        state: The method's own state, such as a `pcd.State`.
+        resumed_from: How many steps had been made when the run resumed from a checkpoint, or 0.
+
+    Examples:
+        >>> import numpy as np
+        >>> import spinpool
+        >>> from spinpool import learn
+        >>> data = np.tile([[1, 1, 0, 0], [0, 0, 1, 1]], (50, 1))
+        >>> run = learn.train(spinpool.Engine(), data, units=4, steps=50)
+        >>> run.ending, len(run.losses), run.measure
+        ('finished', 50, 'error per pixel')
     """
 
     model: BoltzmannMachine | Autoencoder
@@ -65,7 +82,13 @@ def require_not_cut_short(run: Run) -> None:
 
 
 class Diverged(FloatingPointError):
-    """`run` is the run up to its last good step, which any checkpoint also holds."""
+    """Training stopped because the loss or a parameter went out of range. Try a lower `rate`.
+
+    It is a `FloatingPointError`.
+
+    Attributes:
+        run (Run): The run up to its last good step. A checkpoint holds the same step.
+    """
 
     def __init__(self, cause: str, run: Run) -> None:
         super().__init__(cause)

@@ -1,4 +1,24 @@
-"""Contrastive divergence (Hinton 2002), with `k` sweeps of Gibbs sampling from the data."""
+"""Contrastive divergence (CD), which `train` calls `"cd"`.
+
+Each step runs `k` sweeps of Gibbs sampling from the examples. It then makes the examples more likely, and the
+states that the sweeps reached less likely.
+
+References:
+    Hinton (2002), "Training products of experts by minimizing contrastive divergence".
+
+Examples:
+    >>> import numpy as np
+    >>> import spinpool
+    >>> from spinpool.learn import CentredMachine, cd
+    >>> engine, rng = spinpool.Engine(), np.random.default_rng(0)
+    >>> data = np.tile([[1, 1, 0, 0], [0, 0, 1, 1]], (50, 1))
+    >>> state = cd.init(CentredMachine.random(rng, data, hidden_units=3))
+    >>> schedule = cd.Schedule(steps=20)
+    >>> for _ in range(schedule.steps):
+    ...     state, loss = cd.step(rng, state, engine, data, schedule)
+    >>> state.model.machine().shape
+    (4, 3)
+"""
 
 from dataclasses import dataclass
 
@@ -17,12 +37,23 @@ from spinpool.learn.trainers.trainer import Trainer
 from spinpool.model.arrays import Spins
 from spinpool.model.errors import InvalidRequest
 
+__all__ = ["Schedule", "State", "init", "step"]
+
 Phase = tuple[Spins, Spins]  # visible and hidden units, row by row
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """The rate falls in a straight line, to 0 after `steps`."""
+    """The settings of CD.
+
+    Attributes:
+        steps: The number of steps that you will run. The learning rate falls in a straight line, and reaches
+            0 after them.
+        rate: The learning rate of the first step.
+        weight_decay: Each step shrinks the weights by this fraction times the learning rate.
+        k: The number of sweeps in each step. A sweep redraws the visible units and then the hidden ones.
+        coupling_scale: A factor on the learning rate of the hidden couplings.
+    """
 
     steps: int = 1000
     rate: float = 0.08
@@ -33,11 +64,20 @@ class Schedule:
 
 def require_likelihood(model: CentredMachine) -> None:
     if model.separate_decoder:
-        raise InvalidRequest("CD and PCD raise the likelihood, and a model with a separate decoder has none")
+        raise InvalidRequest(
+            "CD and PCD maximise the likelihood, and a model with a separate decoder has none; "
+            "use the method field-spsa"
+        )
 
 
 def init(model: CentredMachine) -> State:
-    """Visible units are measured from 0, as in the classic method. Centred, it does worse on blackout."""
+    """Return the state before the first step, from a `CentredMachine` to start at.
+
+    Here the visible units are measured from 0, as in the classic method, which does better on blackout.
+
+    Raises:
+        InvalidRequest: The model has a separate decoder.
+    """
     require_likelihood(model)
     return descent.init(CentredMachine.around(model.machine(), np.zeros((1, len(model.mean)))))
 
@@ -65,9 +105,20 @@ def contrast(state: State, positive: Phase, negative: Phase, schedule: Schedule,
 def step(
     rng: np.random.Generator, state: State, pool: Sampler, clean: ArrayLike, schedule: Schedule = Schedule()
 ) -> tuple[State, float]:
-    """One update from the 0/1 rows `clean`. Also returns the share of pixels that the sweeps changed.
+    """Make one step of CD.
 
-    Coupled hidden units, or a named sampler, take `k + 1` jobs, and coupled visible units `k` more.
+    It sends `k + 1` jobs if the hidden units are coupled or you chose a sampler, and `k` more if the visible
+    units are coupled.
+
+    Args:
+        rng: The source of all the step's random numbers.
+        state: The state so far. It is not changed.
+        pool: An `Engine` or a `Client`.
+        clean: A minibatch of examples, as 0 and 1 with shape `[examples, V]`.
+        schedule: The settings.
+
+    Returns:
+        The next state, and the fraction of pixels that the sweeps changed.
     """
     machine, tuned = state.model.machine().in_float32(), TunedSampler(pool, state.effort, state.moments.steps)
     visible = as_rows(clean, "clean", machine.shape[0])

@@ -8,12 +8,21 @@ from spinpool.learn.trainers.sweep_tuning import UNTUNED, Tuning
 
 
 class State(NamedTuple):
+    """The state of a training run between two steps.
+
+    Attributes:
+        model: The machine so far. `model.machine()` gives it in its ordinary form.
+        moments: The running averages of the Adam optimiser, and the number of steps made.
+        effort: How many sweeps the Monte Carlo jobs have been found to need.
+    """
+
     model: CentredMachine
     moments: adam.Moments
     effort: Tuning = UNTUNED
 
 
 def init(model: CentredMachine) -> State:
+    """Return the state before the first step, from a `CentredMachine` to start at."""
     return State(model, adam.init(len(model.theta)))
 
 

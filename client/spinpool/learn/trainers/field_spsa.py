@@ -1,7 +1,23 @@
-"""Field SPSA: perturb only the sampler's inputs, for each example apart, and differentiate the rest.
+"""Field SPSA, which is the default method of `train`, under the name `"field-spsa"`.
 
-Plain SPSA learns one number from each pair of calls. This learns one for every example and hidden unit,
-and still needs nothing from the sampler but its samples.
+It trains a machine to repair corrupted examples. It perturbs only what the sampler is given, separately for
+each example, and differentiates the rest of the model exactly. Plain SPSA learns one number from each pair of
+perturbations. Field SPSA learns one for every example and hidden unit, and still needs nothing from the
+sampler but its samples.
+
+Examples:
+    >>> import numpy as np
+    >>> import spinpool
+    >>> from spinpool.learn import CentredMachine, corruption, field_spsa
+    >>> engine, rng = spinpool.Engine(), np.random.default_rng(0)
+    >>> data = np.tile([[1, 1, 0, 0], [0, 0, 1, 1]], (50, 1))
+    >>> state = field_spsa.init(CentredMachine.random(rng, data, hidden_units=3))
+    >>> schedule = field_spsa.Schedule(steps=20)
+    >>> for _ in range(schedule.steps):
+    ...     noisy = corruption.flip(rng, data)
+    ...     state, loss = field_spsa.step(rng, state, engine, data, noisy, schedule)
+    >>> state.model.machine().shape
+    (4, 3)
 """
 
 from dataclasses import dataclass
@@ -22,17 +38,30 @@ from spinpool.learn.trainers.sweep_tuning import TunedSampler
 from spinpool.learn.trainers.trainer import Trainer
 from spinpool.model.arrays import Floats, Spins
 
+__all__ = ["Schedule", "State", "init", "step"]
+
 
 @dataclass(frozen=True)
 class Schedule:
-    """The rate falls in a straight line, to 0 after `steps`."""
+    """The settings of field SPSA.
+
+    Attributes:
+        steps: The number of steps that you will run. The learning rate falls in a straight line, and reaches
+            0 after them.
+        rate: The learning rate of the first step.
+        weight_decay: Each step shrinks the weights by this fraction times the learning rate.
+        field_probe: The size of the perturbation of each hidden unit's field. A small one would be lost in
+            the noise of a single sample.
+        coupling_probe: The size of the perturbation of each hidden coupling.
+        coupling_scale: A factor on the learning rate of the hidden couplings.
+    """
 
     steps: int = 500
     rate: float = 0.1
     weight_decay: float = 0.01
-    field_probe: float = 2.0  # small probes drown in the noise of a single read
+    field_probe: float = 2.0
     coupling_probe: float = 0.5
-    coupling_scale: float = 1.0  # their rate over the weights'
+    coupling_scale: float = 1.0
 
 
 class _Residuals(NamedTuple):
@@ -57,16 +86,18 @@ def _coupled(
     hidden: Spins,
     targets: Bits,
 ) -> _Residuals:
-    """A term moves each unit's mean directly, and through the law of the reads, by a covariance."""
+    """A term moves each unit's mean directly, and through the samples' distribution, by a covariance."""
     down, edges = machine.visible_fields(hidden), model.visible_edges
     reads = visible_reads(rng, pool, [machine, machine], down)
     means, centred = machine.visible.conditional_means(down, reads), reads - model.mean
     residuals = means.mean(axis=2) - targets
     direct = 2 * residuals[:, :, None] * means * (1 - means)
     scores = (2 * residuals[:, :, None] * means).sum(axis=3, keepdims=True)
-    through_law = (scores - scores.mean(axis=2, keepdims=True)) * centred
-    by_coupling = edge_products(direct + through_law, centred, edges) + edge_products(centred, direct, edges)
-    return _Residuals(residuals, (direct + through_law).mean(axis=2), by_coupling.mean(axis=(0, 1, 2)))
+    through_samples = (scores - scores.mean(axis=2, keepdims=True)) * centred
+    by_coupling = edge_products(direct + through_samples, centred, edges) + edge_products(
+        centred, direct, edges
+    )
+    return _Residuals(residuals, (direct + through_samples).mean(axis=2), by_coupling.mean(axis=(0, 1, 2)))
 
 
 def step(
@@ -77,7 +108,19 @@ def step(
     corrupted: ArrayLike,
     schedule: Schedule = Schedule(),
 ) -> tuple[State, float]:
-    """One job on one minibatch, or two with visible couplings. Also returns the perturbed error per pixel."""
+    """Make one step of field SPSA. It sends one job, or two if the visible units are coupled.
+
+    Args:
+        rng: The source of all the step's random numbers.
+        state: The state so far. It is not changed.
+        pool: An `Engine` or a `Client`.
+        clean: A minibatch of examples, as 0 and 1 with shape `[examples, V]`.
+        corrupted: The same examples after `corruption.flip` or `corruption.blackout`.
+        schedule: The settings.
+
+    Returns:
+        The next state, and the mean squared error per pixel of the perturbed machines.
+    """
     model, machine, done = state.model, state.model.machine().in_float32(), state.moments.steps
     targets, inputs = as_pairs(clean, corrupted, len(model.mean))
     tuned = TunedSampler(pool, state.effort, done)

@@ -1,8 +1,25 @@
-"""PCD in which the sampler runs all units at once, as a chip does (Ackley, Hinton and Sejnowski 1985).
+"""PCD in which the sampler runs all the units at once, as a chip does. `train` calls it `"joint-pcd"`.
 
-One job lets every unit go, and one holds the visible units at the data. A device does the second badly:
-holding units gives it another problem, with other flaws. So the machine that the device really runs is
-estimated from its free samples, and that one is held at the data, in software.
+Each step samples the machine twice: with every unit free, and with the visible units held at the examples. A
+device does the second badly, because holding units gives it another problem with another warp. So the machine
+that the device really runs is estimated from its free samples, and that machine is held at the examples in
+software.
+
+References:
+    Ackley, Hinton and Sejnowski (1985), "A learning algorithm for Boltzmann machines".
+
+Examples:
+    >>> import numpy as np
+    >>> import spinpool
+    >>> from spinpool.learn import CentredMachine, joint_pcd
+    >>> engine, rng = spinpool.Engine(), np.random.default_rng(0)
+    >>> data = np.tile([[1, 1, 0, 0], [0, 0, 1, 1]], (50, 1))
+    >>> state = joint_pcd.init(CentredMachine.random(rng, data, hidden_units=3))
+    >>> schedule = joint_pcd.Schedule(steps=20)
+    >>> for _ in range(schedule.steps):
+    ...     state, loss = joint_pcd.step(rng, state, engine, data, schedule)
+    >>> state.model.machine().shape
+    (4, 3)
 """
 
 from dataclasses import dataclass, replace
@@ -11,7 +28,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spinpool.learn.chains import Chains, follows_the_law
+from spinpool.learn.chains import Chains, follows_boltzmann
 from spinpool.learn.models import model_file
 from spinpool.learn.models.centred import CentredMachine, Parts
 from spinpool.learn.models.examples import Bits, as_rows
@@ -22,27 +39,50 @@ from spinpool.learn.trainers import natural_gradient, pcd
 from spinpool.learn.trainers.trainer import Trainer
 from spinpool.model.arrays import Floats, Spins
 
+__all__ = ["Schedule", "State", "init", "step"]
+
 _FLAWS_BIAS_RATE, _FLAWS_RATE = 1.5, 12.0  # the second is shared out over a unit's neighbours
 
 
 @dataclass(frozen=True)
 class Schedule(pcd.Schedule):
-    """Monte Carlo runs the free chains for `k` sweeps a step, and the held ones for twice as many."""
+    """The settings of joint PCD. The fields are those of `pcd.Schedule`.
+
+    Attributes:
+        k: The number of Monte Carlo sweeps of the free chains in each step, 5 by default. The held chains get
+            twice as many.
+    """
 
     k: int = 5
     damping = 1  # a graph's weights are not whitened
 
 
 class State(NamedTuple):
-    model: CentredMachine  # what the sampler is to be given: the learner's running average
-    effective: CentredMachine  # what it then runs, which is the same unless it is a device
+    """The state of joint PCD between two steps.
+
+    Attributes:
+        model: The machine to give to the sampler, which is a running average of the parameters.
+        effective: The machine that the sampler then really runs. It differs from `model` only on a device.
+        learner: The latest parameters, and the optimiser's state.
+        flaws: The estimate of what a device adds to each parameter. It is empty for other samplers.
+        chains: The states of the free chains, with the visible units first.
+        settings: What has been found out about how to run the free chains and the held ones on this pool.
+    """
+
+    model: CentredMachine
+    effective: CentredMachine
     learner: natural_gradient.State
-    flaws: Floats  # what the device adds to the learner's parameters
-    chains: Spins  # the visible units, then the hidden ones
-    settings: tuple[dict[str, Any], ...]  # of the free chains and of the held ones
+    flaws: Floats
+    chains: Spins
+    settings: tuple[dict[str, Any], ...]
 
 
 def init(model: CentredMachine) -> State:
+    """Return the state before the first step, from a `CentredMachine` to start at.
+
+    Raises:
+        InvalidRequest: The model has a separate decoder.
+    """
     _, learner, chains, *_ = pcd.init(model)
     return State(model, model, learner, np.zeros(0), chains, ({}, {}))
 
@@ -80,7 +120,18 @@ def _with_hidden(rng: np.random.Generator, machine: BoltzmannMachine, visible: B
 def step(
     rng: np.random.Generator, state: State, pool: Sampler, clean: ArrayLike, schedule: Schedule = Schedule()
 ) -> tuple[State, float]:
-    """Two jobs, or one with no hidden units. Also returns the share of the chains' pixels that changed."""
+    """Make one step of joint PCD. It sends two jobs, or one if there are no hidden units.
+
+    Args:
+        rng: The source of all the step's random numbers.
+        state: The state so far. It is not changed.
+        pool: An `Engine` or a `Client`.
+        clean: A minibatch of examples, as 0 and 1 with shape `[examples, V]`.
+        schedule: The settings.
+
+    Returns:
+        The next state, and the fraction of the chains' visible units that changed.
+    """
     model, machine = state.learner.model, _machine(state.learner.model)
     (num_visible, num_hidden), terms = machine.shape, machine.qubo()
     data = as_rows(clean, "clean", num_visible)
@@ -90,7 +141,7 @@ def step(
     free = Chains(rng, pool, state.settings[0], "BINARY")
     result = free.advance(terms, before, schedule.k)
     flaws = state.flaws
-    if is_named(pool) and not follows_the_law(result):
+    if is_named(pool) and not follows_boltzmann(result):
         flaws = flaws if len(flaws) else np.zeros(len(model.theta))
         machine, pool = _machine(model.at(model.theta + flaws)), without_settings(pool)
         flaws = flaws + _toward_reads(model, machine, result.samples, neighbours)
@@ -101,16 +152,16 @@ def step(
     starts, sweeps = np.resize(result.samples, (len(data), 1, num_visible + num_hidden)), 2 * schedule.k
     if not num_hidden:
         positive = starts[..., :0]
-    elif len(flaws) or follows_the_law(result):
+    elif len(flaws) or follows_boltzmann(result):
         given = -fields[: len(data)], machine.edges, -machine.couplings
         positive = held.advance(given, starts[..., num_visible:], sweeps).samples
     else:  # a device with no software behind it; `clamp` at least keeps each unit on its own qubit
         clamped = held.advance(terms, starts, sweeps, clamp=dict(enumerate(data.T)))
         positive = clamped.samples[..., num_visible:]
     drawn: np.ndarray = np.concatenate([positive[:, 0], result.samples[:, num_visible:]], dtype=np.float32)
-    # Means have less noise than states, but a device's own law shows only in its states.
+    # Means have less noise than states, but a device's warp shows only in its states.
     hidden = drawn.copy()
-    if num_hidden and follows_the_law(result):
+    if num_hidden and follows_boltzmann(result):
         hidden[:] = sigmoid(fields + machine.hidden.pulls(drawn))
 
     gain = natural_gradient.sparse_gain(neighbours)

@@ -1,4 +1,22 @@
-"""BBVI on a machine's hidden biases and couplings. The weights stay, so start from a trained one."""
+"""BBVI on a machine's hidden biases and couplings, which `train` calls `"bbvi"`.
+
+It fits a distribution to each of those parameters, within 4 of its starting value, and sees nothing but the
+error in repairing corrupted examples. The weights do not change, so start it from a trained machine.
+
+Examples:
+    >>> import numpy as np
+    >>> import spinpool
+    >>> from spinpool.learn import CentredMachine, corruption, machine_bbvi
+    >>> engine, rng = spinpool.Engine(), np.random.default_rng(0)
+    >>> data = np.tile([[1, 1, 0, 0], [0, 0, 1, 1]], (50, 1))
+    >>> state = machine_bbvi.init(CentredMachine.random(rng, data, hidden_units=3))
+    >>> schedule = machine_bbvi.Schedule(steps=20)
+    >>> for _ in range(schedule.steps):
+    ...     noisy = corruption.flip(rng, data)
+    ...     state, loss = machine_bbvi.step(rng, state, engine, data, noisy, schedule)
+    >>> state.model.machine().shape
+    (4, 3)
+"""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -16,13 +34,26 @@ from spinpool.learn.trainers.sweep_tuning import UNTUNED, TunedSampler, Tuning
 from spinpool.learn.trainers.trainer import Trainer
 from spinpool.model.arrays import Floats
 
+__all__ = ["Schedule", "State", "init", "step"]
+
 _HALF_WIDTH = 4.0  # of each parameter's bounds, which are centred on its start
 _START_CONCENTRATION = 20.0
 
 
 @dataclass(frozen=True)
 class Schedule(bbvi.Schedule):
-    """The likelihood takes each pixel of `examples` images as Gaussian around its reconstruction."""
+    """The settings of BBVI on a machine.
+
+    The likelihood treats each pixel as Gaussian around its repaired value.
+
+    Attributes:
+        steps: The number of steps that you will run. The learning rate falls in a straight line, and reaches
+            0 after them.
+        rate: The learning rate of the first step.
+        draws: How many sets of parameters each step tries.
+        examples: The number of examples in the whole training set. More examples narrow the posterior.
+        pixel_variance: The variance of that Gaussian.
+    """
 
     steps: int = 300
     rate: float = 0.05
@@ -32,12 +63,22 @@ class Schedule(bbvi.Schedule):
 
 
 class State(NamedTuple):
-    model: CentredMachine  # at the posterior's mean
-    inference: bbvi.State  # over the centred hidden biases, then the couplings
+    """The state of BBVI on a machine between two steps.
+
+    Attributes:
+        model: The machine at the posterior's mean.
+        inference: The state of BBVI. Its `posterior` covers the centred hidden biases, and then the
+            couplings.
+        effort: How many sweeps the Monte Carlo jobs have been found to need.
+    """
+
+    model: CentredMachine
+    inference: bbvi.State
     effort: Tuning = UNTUNED
 
 
 def init(model: CentredMachine) -> State:
+    """Return the state before the first step, from a `CentredMachine` to start at."""
     start = np.concatenate([model.parts.hidden_bias, model.parts.couplings])
     return State(model, bbvi.init(start[:, None] + [-_HALF_WIDTH, _HALF_WIDTH], _START_CONCENTRATION))
 
@@ -50,7 +91,19 @@ def step(
     corrupted: ArrayLike,
     schedule: Schedule = Schedule(),
 ) -> tuple[State, float]:
-    """One job for all the draws, or two with visible couplings. Also returns their mean error per pixel."""
+    """Make one step of BBVI. It sends one job, or two if the visible units are coupled.
+
+    Args:
+        rng: The source of all the step's random numbers.
+        state: The state so far. It is not changed.
+        pool: An `Engine` or a `Client`.
+        clean: A minibatch of examples, as 0 and 1 with shape `[examples, V]`.
+        corrupted: The same examples after `corruption.flip` or `corruption.blackout`.
+        schedule: The settings.
+
+    Returns:
+        The next state, and the mean squared error per pixel of the machines that it tried.
+    """
     model, machine = state.model, state.model.machine().in_float32()
     targets, inputs = as_pairs(clean, corrupted, len(model.mean))
     tuned, errors = TunedSampler(pool, state.effort, state.inference.moments.steps), np.empty(schedule.draws)

@@ -1,7 +1,24 @@
-"""Persistent contrastive divergence (Tieleman 2008): the model's chains go on from step to step.
+"""Persistent contrastive divergence (PCD), which `train` calls `"pcd"`.
 
-The chains mix because the parameters keep moving under them, and stall if the rate falls to 0. So the rate
-stays up, and the model that comes out is a running average of the parameters.
+It is like CD, but its chains continue from one step to the next instead of restarting at the examples. The
+chains leave their basins only while the parameters keep changing. So the learning rate never falls to 0, and
+the model that comes out is a running average of the parameters.
+
+References:
+    Tieleman (2008), "Training restricted Boltzmann machines using approximations to the likelihood gradient".
+
+Examples:
+    >>> import numpy as np
+    >>> import spinpool
+    >>> from spinpool.learn import CentredMachine, pcd
+    >>> engine, rng = spinpool.Engine(), np.random.default_rng(0)
+    >>> data = np.tile([[1, 1, 0, 0], [0, 0, 1, 1]], (50, 1))
+    >>> state = pcd.init(CentredMachine.random(rng, data, hidden_units=3))
+    >>> schedule = pcd.Schedule(steps=20)
+    >>> for _ in range(schedule.steps):
+    ...     state, loss = pcd.step(rng, state, engine, data, schedule)
+    >>> state.model.machine().shape
+    (4, 3)
 """
 
 from dataclasses import dataclass
@@ -20,6 +37,8 @@ from spinpool.learn.trainers.sweep_tuning import UNTUNED, TunedSampler, Tuning
 from spinpool.learn.trainers.trainer import Trainer
 from spinpool.model.arrays import Floats, Spins
 
+__all__ = ["Schedule", "State", "init", "step"]
+
 _FEWEST_CHAINS = 32
 _RESTARTS, _FEWEST_STEPS_BETWEEN = 64, 8  # in a run, so many times one chain starts again from noise
 _WARM_UP = 20  # steps
@@ -34,10 +53,17 @@ _RECENCY = 4  # step t weighs t ** _RECENCY in the average
 
 @dataclass(frozen=True)
 class Schedule:
-    """`rate` is scaled to the machine, the batch and the run's length, so that one value suits them all.
+    """The settings of PCD.
 
-    Each step runs the chains for `k` sweeps. It shrinks the weights by `weight_decay` times its rate, and
-    moves each towards 0 by `l1_decay` times its rate, which clears those that only fit noise.
+    Attributes:
+        steps: The number of steps that you will run. Over them, the learning rate falls to 30% of its start.
+        rate: The learning rate. It is scaled to the machine, the minibatch and the length of the run, so that
+            one value suits them all.
+        weight_decay: Each step shrinks the weights by this fraction times the learning rate.
+        k: The number of sweeps of the chains in each step.
+        coupling_scale: A factor on the learning rate of the hidden couplings.
+        l1_decay: Each step moves every weight towards 0 by this times the learning rate, which clears the
+            weights that only fit noise.
     """
 
     steps: int = _USUAL_STEPS
@@ -49,28 +75,44 @@ class Schedule:
 
     @property
     def damping(self) -> float:
-        """A long run slows the strong directions first, and only then all. The weak ones need the time."""
+        """A factor from 1 to 4 by which a long run slows the directions in which the data varies most."""
         return min(max(self.steps / _USUAL_STEPS, 1), _MOST_DAMPING)
 
     def rate_at(self, done: int) -> float:
+        """Return the learning rate after `done` steps."""
         haste = min((_USUAL_STEPS * self.damping / self.steps) ** _SLOWING, _MOST_HASTE)
         left = max(1 - done / self.steps, 0)
         return self.rate * haste * min((done + 1) / _WARM_UP, 1) * (_LAST_RATE + (1 - _LAST_RATE) * left)
 
     def rates_at(self, done: int, gains: natural_gradient.Gains) -> natural_gradient.Rates:
+        """Return the learning rate after `done` steps, together with the decays that follow from it."""
         rate, gains = self.rate_at(done), gains._replace(couplings=gains.couplings * self.coupling_scale)
         decays = rate * self.weight_decay, rate * self.l1_decay
         return natural_gradient.Rates(rate, *decays, gains, _CEILING / self.damping)
 
 
 class State(NamedTuple):
-    model: CentredMachine  # the average
+    """The state of PCD between two steps.
+
+    Attributes:
+        model: The running average of the machine. `model.machine()` gives it in its ordinary form.
+        learner: The latest parameters, and the optimiser's state.
+        chains: The visible units of the chains, with shape `[chains, V]`. They start at the first minibatch.
+        effort: How many sweeps the Monte Carlo jobs have been found to need.
+    """
+
+    model: CentredMachine
     learner: natural_gradient.State
-    chains: Spins  # their visible units; they start at the first minibatch
+    chains: Spins
     effort: Tuning = UNTUNED
 
 
 def init(model: CentredMachine) -> State:
+    """Return the state before the first step, from a `CentredMachine` to start at.
+
+    Raises:
+        InvalidRequest: The model has a separate decoder.
+    """
     cd.require_likelihood(model)
     return State(model, natural_gradient.init(model), np.zeros((0, len(model.mean)), np.int8))
 
@@ -85,7 +127,7 @@ def _hidden(
 ) -> tuple[Floats, np.ndarray]:
     """What the gradient takes for each row's hidden units, and their states from `first_chain` on, at least.
 
-    Means have less noise than states. But a named sampler may follow another law, which only states show.
+    Means have less noise than states. But a named sampler may have a warp, which only states show.
     """
     layer, fields = machine.hidden, machine.hidden_fields(visible)
     if not fields.size or not (layer.is_coupled or is_named(pool)):
@@ -98,9 +140,20 @@ def _hidden(
 def step(
     rng: np.random.Generator, state: State, pool: Sampler, clean: ArrayLike, schedule: Schedule = Schedule()
 ) -> tuple[State, float]:
-    """One update from the 0/1 rows `clean`. Also returns the share of the chains' pixels that changed.
+    """Make one step of PCD.
 
-    Each sweep sends one job for each layer that has couplings, and for the hidden one if a sampler is named.
+    Each sweep sends one job for each layer that has couplings. If you chose a sampler, it sends one for the
+    hidden layer in any case.
+
+    Args:
+        rng: The source of all the step's random numbers.
+        state: The state so far. It is not changed.
+        pool: An `Engine` or a `Client`.
+        clean: A minibatch of examples, as 0 and 1 with shape `[examples, V]`.
+        schedule: The settings.
+
+    Returns:
+        The next state, and the fraction of the chains' visible units that changed.
     """
     learner, done = state.learner, state.learner.moments.steps
     machine, tuned = learner.model.machine().in_float32(), TunedSampler(pool, state.effort, done)

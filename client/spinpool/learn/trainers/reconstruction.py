@@ -37,7 +37,32 @@ def reconstruction_error(
     num_reads: int = 1,
     seed: int | None = None,
 ) -> float:
-    """The mean squared error per pixel between `clean` and the one-step reconstruction of `corrupted`."""
+    """Measure how well a model repairs corrupted examples.
+
+    Args:
+        pool: An `Engine` or a `Client`.
+        machine: A `BoltzmannMachine` or an `Autoencoder`.
+        clean: The true examples, as 0 and 1 with shape `[examples, V]`.
+        corrupted: The corrupted examples, with the same shape.
+        num_reads: How many samples of the hidden units each repair averages over.
+        seed: Fixes the result.
+
+    Returns:
+        The mean squared error per pixel between `clean` and `machine.reconstruct(pool, corrupted)`.
+
+    Raises:
+        InvalidRequest: The examples have a wrong shape or value.
+
+    Examples:
+        >>> import numpy as np
+        >>> import spinpool
+        >>> from spinpool import learn
+        >>> data = np.tile([[1, 1, 0, 0], [0, 0, 1, 1]], (50, 1))
+        >>> engine, noisy = spinpool.Engine(), learn.corruption.flip(np.random.default_rng(0), data)
+        >>> machine = learn.train(engine, data, units=4, steps=100).model
+        >>> learn.reconstruction_error(engine, machine, data, noisy, seed=0) < 0.1
+        True
+    """
     targets, inputs = as_pairs(clean, corrupted, len(machine.W))
     parts = _reconstructions(pool, machine, inputs, num_reads, seed)
     return sum(float(((restored - targets[rows]) ** 2).sum()) for rows, restored in parts) / targets.size

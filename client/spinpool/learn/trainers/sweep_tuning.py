@@ -59,7 +59,10 @@ class TunedSampler:
             self.effort.pop(graph, None)
             return result
         if diagnostics["converged"] is False:  # only if the caller allowed it
-            warnings.warn(f"at step {self._step} the sampler did not mix; give it more sweeps", stacklevel=4)
+            warnings.warn(
+                f"in step {self._step} the chains did not converge; give the sampler more sweeps",
+                stacklevel=4,
+            )
         row, strength = _strongest(J, edges, size)
         self.effort[graph] = {"strength": strength} | self._tune(result, size, edges, row, settings)
         return result

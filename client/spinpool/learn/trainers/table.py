@@ -10,4 +10,5 @@ TRAINERS = {
     "pcd": pcd.TRAINER,
     "joint-pcd": joint_pcd.TRAINER,
 }
+"""The `Trainer` of each method of `train`, by the method's name. Add an entry for a method of your own."""
 DEFAULT_METHOD = next(iter(TRAINERS))
