@@ -12,13 +12,30 @@ from spinpool.model.extras import needs_extra
 def worker(
     qpu: Annotated[
         bool,
-        typer.Option("--qpu", help="Serve `qpu` jobs, with D-Wave's usual configuration, and no others."),
+        typer.Option(
+            "--qpu",
+            help="Run only `qpu` jobs, on a D-Wave annealer. The worker reads D-Wave's usual settings, from "
+            "`dwave config create` or DWAVE_API_TOKEN.",
+        ),
     ] = False,
     check: Annotated[
-        bool, typer.Option("--check", help="Only test that a worker on this host is in touch with the pool.")
+        bool,
+        typer.Option(
+            "--check",
+            help="Start no worker, but check that one on this computer is connected to the pool. The exit "
+            "code is 0 if so.",
+        ),
     ] = False,
 ) -> None:
-    """Run one worker against SPINPOOL_REDIS_URL."""
+    """Add one worker process to a pool.
+
+    A worker takes jobs from the pool's queue and runs them. `spinpool up` starts its own workers, so use this
+    to add another computer or a QPU. Set SPINPOOL_REDIS_URL to the address of the pool's Redis database,
+    which `spinpool up` prints.
+
+    Example:
+      SPINPOOL_REDIS_URL=redis://localhost:6379 spinpool worker
+    """
     with needs_extra("worker"):
         from spinpool_store.leases import has_live_worker_here
         from spinpool_worker.settings import WorkerSettings
@@ -26,7 +43,7 @@ def worker(
         settings = settings_from_environment(WorkerSettings)
         if check:
             if not has_live_worker_here(settings):
-                raise NoWorker("no worker on this host is registered")
+                raise NoWorker("no worker on this computer is connected to the pool")
             return
         from spinpool_worker.service import serve
 

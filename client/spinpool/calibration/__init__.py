@@ -1,4 +1,4 @@
-"""Probes a sampler with problems whose law is known, to see what it really samples."""
+"""Probes a sampler with problems whose distribution is known, to see what it really samples."""
 
 from spinpool.calibration.probes import Calibration, measure
 

@@ -26,9 +26,9 @@ class Calibration:
     effective_beta: float
     offsets: Floats  # the field that each qubit feels when asked for none, times beta
     offset_error: float
-    distance: float  # from the law asked for
+    distance: float  # from the distribution asked for
     distance_at_effective_beta: float
-    sampling_distance: float  # what a perfect sampler shows with as many reads
+    sampling_distance: float  # what a perfect sampler shows with as many samples
     expected: Floats  # each state's probability
     observed: Floats
 
@@ -43,16 +43,20 @@ class Calibration:
     def describe(self) -> str:
         return "\n".join(
             [
-                "Asked for beta 1, on 128 qubits:",
-                f"  effective beta     {self.effective_beta:.3f} (temperature {1 / self.effective_beta:.3f})",
-                f"  qubits' offsets    {self.rms_offset:.3f} RMS (sampling noise {self.offset_error:.3f})",
-                f"  distance from law  {self.distance:.3f} (sampling noise {self.sampling_distance:.3f}), "
-                f"or {self.distance_at_effective_beta:.3f} at the effective beta",
+                "The sampler was asked for beta 1, on 128 qubits.",
+                f"{'':35}measured  a perfect sampler",
+                f"effective beta                     {self.effective_beta:<10.3f}1.000",
+                f"unwanted field on a qubit (RMS)    {self.rms_offset:<10.3f}{self.offset_error:.3f}",
+                f"distance from the distribution     {self.distance:<10.3f}{self.sampling_distance:.3f}",
+                f"the same, at the effective beta    {self.distance_at_effective_beta:.3f}",
+                "",
+                "The distance is the total variation distance from the Boltzmann distribution,",
+                "between 0 and 1. A perfect sampler is above 0 only because of sampling noise.",
             ]
         )
 
 
-def _law(energies: Floats, beta: float) -> Floats:
+def _probabilities(energies: Floats, beta: float) -> Floats:
     weights = np.exp(-beta * (energies - energies.min(axis=-1, keepdims=True)))
     return weights / weights.sum(axis=-1, keepdims=True)
 
@@ -60,7 +64,9 @@ def _law(energies: Floats, beta: float) -> Floats:
 def _fit_beta(energies: Floats, observed: Floats) -> float:
     """Maximum likelihood: the beta at which the mean energy is the one observed."""
     target = (observed * energies).sum()
-    found = bisect_left(_BETAS, True, key=lambda beta: (_law(energies, beta) * energies).sum() <= target)
+    found = bisect_left(
+        _BETAS, True, key=lambda beta: (_probabilities(energies, beta) * energies).sum() <= target
+    )
     return float(_BETAS[min(found, len(_BETAS) - 1)])
 
 
@@ -80,15 +86,15 @@ def measure(pool: Sampler, *, num_reads: int = 10_000, seed: int = 0) -> Calibra
     energies = (h[1:] @ _STATES.T + J[1:] @ _STATES[:, _CELL_EDGES].prod(axis=2).T).reshape(-1, len(_STATES))
     states = np.packbits(samples[1:] > 0, axis=-1, bitorder="little").swapaxes(1, 2).reshape(-1, num_reads)
     observed = np.array([np.bincount(cell, minlength=len(_STATES)) for cell in states]) / num_reads
-    expected, beta = _law(energies, 1), _fit_beta(energies, observed)
-    # One imagined read each way keeps the offset of a stuck qubit finite.
+    expected, beta = _probabilities(energies, 1), _fit_beta(energies, observed)
+    # One imagined sample each way keeps the offset of a stuck qubit finite.
     means = samples[0].sum(axis=0) / (num_reads + 2)
     return Calibration(
         effective_beta=beta,
         offsets=-np.arctanh(means),
         offset_error=num_reads**-0.5,
         distance=_distance(observed, expected),
-        distance_at_effective_beta=_distance(observed, _law(energies, beta)),
+        distance_at_effective_beta=_distance(observed, _probabilities(energies, beta)),
         sampling_distance=_distance(rng.multinomial(num_reads, expected) / num_reads, expected),
         expected=expected,
         observed=observed,

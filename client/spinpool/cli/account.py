@@ -18,7 +18,9 @@ from spinpool.wire.jobs import JobInfo, Status
 from spinpool.wire.status import JobSummary
 from spinpool.wire.users import ADMIN
 
-Whose = Annotated[str, Option(help="For the admin: this user's.", show_default=False)]
+Whose = Annotated[
+    str, Option(metavar="NAME", help="Do this for another user. Only the admin may.", show_default=False)
+]
 _PATIENCE_SECONDS = 5  # someone is watching
 
 
@@ -27,31 +29,57 @@ def connect(url: str | None = None, token: str | None = None) -> Client:
 
 
 def login(
-    url: Annotated[str, Argument(help="The pool's address.")],
+    url: Annotated[str, Argument(metavar="URL", help="The pool's address.")],
     token: Annotated[
-        str | None, Option(help="Asked for if left out, which keeps it from your history.")
+        str | None,
+        Option(
+            metavar="TEXT",
+            help="Your token. It is safer to leave this out and type the token when asked, which keeps "
+            "it out of your shell's history.",
+        ),
     ] = None,
 ) -> None:
-    """Check a pool's address and your token, and keep them for every client that you run."""
+    """Connect to your lab's pool, and remember it.
+
+    Ask the pool's admin for its address and for your token, which is a secret like a password. This command
+    checks both, and saves them in a file that only you can read. From then on, spinpool's commands and
+    spinpool.Client() in Python use that pool.
+
+    Example:
+      spinpool login https://pool.example.org
+    """
     token = token or (
         typer.prompt("Token", hide_input=True) if sys.stdin.isatty() else sys.stdin.readline().strip()
     )
     with connect(url, token) as pool:
         name = pool.usage().name
     path = Announcement(url=pool.url, token=pool.token).publish("login")
-    print(f"Logged in to {pool.url} as {printable(name)}. The token is kept in {path}.")
+    print(f"Logged in to {pool.url} as {printable(name)}. The token is saved in {path}.")
+    print("Commands and spinpool.Client() now use this pool. To see it, run: spinpool status")
     if pool.url.startswith("http:") and not is_loopback(urlsplit(pool.url).hostname or ""):
-        print("This is plain HTTP, so anyone on the way can read your token.", file=sys.stderr)
+        print("This address uses plain HTTP, so others on the network can read your token.", file=sys.stderr)
     if names := [name for name in ("SPINPOOL_URL", "SPINPOOL_TOKEN") if os.environ.get(name)]:
-        print(f"Unset {' and '.join(names)}: the environment comes before a login.", file=sys.stderr)
+        print(
+            f"Your environment overrides this login until you unset {' and '.join(names)}.", file=sys.stderr
+        )
 
 
 def logout() -> None:
-    """Forget what `login` kept."""
+    """Forget the address and token that `login` saved.
+
+    Your jobs go on, and the token stays valid, so you can log in with it again.
+
+    Example:
+      spinpool logout
+    """
     announcement_path("login").unlink(missing_ok=True)
+    print("Logged out.")
 
 
 def _print_jobs(jobs: list[JobInfo]) -> None:
+    if not jobs:
+        print("No jobs were found. A pool forgets a job some time after it has ended.")
+        return
     rows = (
         [
             job.id,
@@ -67,45 +95,107 @@ def _print_jobs(jobs: list[JobInfo]) -> None:
 
 
 def jobs(
-    limit: Annotated[int, Option(min=1, max=1000)] = 20,
-    label: Annotated[str | None, Option(help="Only with this in the label, in any letter case.")] = None,
+    limit: Annotated[
+        int, Option(min=1, max=1000, metavar="N", help="List at most this many, up to 1,000.")
+    ] = 20,
+    label: Annotated[
+        str | None,
+        Option(metavar="TEXT", help="List only jobs whose label contains this, in any letter case."),
+    ] = None,
     status: Annotated[
-        list[str] | None, Option(help=f"Only these: {', '.join(get_args(Status))}. May be repeated.")
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help=f"List only jobs with this status: {', '.join(get_args(Status))}. May be repeated.",
+        ),
     ] = None,
-    sampler: Annotated[str | None, Option(help="Only those that asked for this sampler.")] = None,
+    sampler: Annotated[
+        str | None, Option(metavar="NAME", help="List only jobs that asked for this sampler.")
+    ] = None,
     converged: Annotated[
-        bool | None, Option("--converged/--not-converged", help="Only Monte Carlo results with this verdict.")
+        bool | None,
+        Option(
+            "--converged/--not-converged",
+            help="List only Monte Carlo jobs whose chains converged, or only those whose chains did not.",
+        ),
     ] = None,
-    before: Annotated[str, Option(metavar="JOB", help="The last job of the page before.")] = "",
-    user: Annotated[str, Option(help="For the admin: this user's, or with '*' everyone's.")] = "",
+    before: Annotated[
+        str,
+        Option(
+            metavar="JOB",
+            help="List only jobs that are older than this one. Give the last id of a list to see its next "
+            "page.",
+            show_default=False,
+        ),
+    ] = "",
+    user: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="List another user's jobs, or everyone's with '*'. Only the admin may.",
+            show_default=False,
+        ),
+    ] = "",
     as_json: Json = False,
 ) -> None:
-    """List your jobs, newest first."""
+    """List your jobs on the pool, newest first.
+
+    A job is one call to sample or solve. To see more about one, run `spinpool status JOB` with its id.
+
+    Example:
+      spinpool jobs --status failed --limit 5
+    """
     filters: dict[str, Any] = {"label": label, "status": status, "sampler": sampler, "converged": converged}
     with connect() as pool:
         (print_json if as_json else _print_jobs)(pool.jobs(limit=limit, before=before, user=user, **filters))
 
 
 def cancel(
-    job_ids: Annotated[list[str] | None, Argument(metavar="[JOB...]")] = None,
-    everything: Annotated[bool, Option("--all", help="All of your open jobs.")] = False,
-    label: Annotated[str | None, Option(help="Those with exactly this label.", show_default=False)] = None,
+    job_ids: Annotated[
+        list[str] | None,
+        Argument(metavar="JOB", help="The ids of the jobs, as `spinpool jobs` lists them."),
+    ] = None,
+    everything: Annotated[bool, Option("--all", help="Cancel all of your queued and running jobs.")] = False,
+    label: Annotated[
+        str | None, Option(metavar="TEXT", help="Cancel your jobs that have exactly this label.")
+    ] = None,
     user: Whose = "",
 ) -> None:
-    """Cancel queued or running jobs."""
+    """Cancel jobs that are queued or running.
+
+    Name the jobs by their ids, or give --label or --all. A cancelled job has no result.
+
+    Example:
+      spinpool cancel --label "scan 3"
+    """
     if bool(job_ids) + everything + (label is not None) != 1 or (job_ids and user):
-        raise typer.BadParameter("give jobs' ids, or --all, or --label; --user goes with the last two")
+        raise typer.BadParameter(
+            "say which jobs to cancel in just one way: by their ids, with --all, or with --label. "
+            "--user can be added to --all or --label"
+        )
     with connect() as pool:
         if not job_ids:
             count = pool.cancel_all(label=label, user=user)
-            hint = " No open job has exactly that label." if label and not count else ""
+            hint = " No queued or running job has exactly that label." if label and not count else ""
             print(f"Cancelled {count:,} job{'s' * (count != 1)}.{hint}")
         for job_id in job_ids or ():
             print(job_id, "is cancelled" if pool.job(job_id).cancel() else "had already ended")
 
 
-def status(job_id: Annotated[str | None, Argument(metavar="[JOB]")] = None, as_json: Json = False) -> None:
-    """Show the pool's queues and workers, or one job."""
+def status(
+    job_id: Annotated[
+        str | None, Argument(metavar="JOB", help="A job's id, as `spinpool jobs` lists it.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Show what the pool is doing, or how one job went.
+
+    With no argument, it shows how many jobs are waiting, the workers (the processes that run jobs), and
+    your unfinished jobs. With a job's id, it shows that job's status and a summary of its result.
+
+    Example:
+      spinpool status
+    """
     with connect() as pool:
         state = pool.job(job_id).summary() if job_id else pool.status()
     if as_json:
@@ -117,14 +207,17 @@ def status(job_id: Annotated[str | None, Argument(metavar="[JOB]")] = None, as_j
         elif state.error:
             print(f"\n{printable(state.error.detail)}")
         elif state.status == "done":
-            print("\nIts result has expired.")
+            print("\nThe job finished, but its result is no longer kept.")
     else:
-        print(f"{pool.url}, as {printable(state.user)}\n")
+        print(f"You are using the pool at {pool.url} as {printable(state.user)}.\n")
         queues = ([name, queue.queued, queue.running] for name, queue in state.queues.items())
-        print_table(["CLASS", "QUEUED", "RUNNING"], queues)
+        print_table(["QUEUE", "JOBS WAITING", "JOBS RUNNING"], queues)
         print()
         workers = ([w.name[:8], w.host, w.jobs, " ".join(w.samplers)] for w in state.workers)
-        print_table(["WORKER", "HOST", "JOBS", "SAMPLERS"], workers)
+        if state.workers:
+            print_table(["WORKER", "HOST", "JOBS", "SAMPLERS"], workers)
+        else:
+            print("No worker is running, so no job can start. The pool's admin must start one.")
         if state.jobs:
             print()
             _print_jobs(state.jobs)
@@ -132,10 +225,18 @@ def status(job_id: Annotated[str | None, Argument(metavar="[JOB]")] = None, as_j
 
 def usage(
     user: Whose = "",
-    as_csv: Annotated[bool, Option("--csv", help="Print the ledger by user and day.")] = False,
+    as_csv: Annotated[bool, Option("--csv", help="Print CSV, with a line for each user and day.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Show what you have used of your quota. The admin sees everyone."""
+    """Show how much of your quota you have used.
+
+    A quota limits the processor (CPU) time and the quantum annealer (QPU) time that you may use in each
+    day, week or month. QPU RESERVED is the time that is set aside for your unfinished jobs, and STORED is
+    the space that your jobs and results take. The admin sees every user.
+
+    Example:
+      spinpool usage --csv > usage.csv
+    """
     if as_csv and as_json:
         raise typer.BadParameter("give --csv or --json, not both")
     with connect() as pool:

@@ -8,7 +8,7 @@ import typer
 
 from spinpool.calibration import measure
 from spinpool.cli.console import can_draw
-from spinpool.cli.options import Json, SamplerName, SamplerOptions, Seed, parse_options
+from spinpool.cli.options import SAMPLING, Json, SamplerName, SamplerOptions, Seed, parse_options
 from spinpool.learn import with_settings
 from spinpool.sdk.fallback import pool_or_engine
 
@@ -16,12 +16,32 @@ from spinpool.sdk.fallback import pool_or_engine
 def calibrate(
     sampler: SamplerName = "emulator",
     options: SamplerOptions = None,
-    reads: Annotated[int, typer.Option(min=100, help="Samples of each probe.")] = 10_000,
+    reads: Annotated[
+        int,
+        typer.Option(
+            min=100,
+            metavar="N",
+            help="How many samples to draw of each test problem.",
+            rich_help_panel=SAMPLING,
+        ),
+    ] = 10_000,
     seed: Seed = 0,
-    out: Annotated[Path, typer.Option(help="The picture.", dir_okay=False)] = Path("calibration.png"),
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="Where to save a picture of the result.", dir_okay=False)
+    ] = Path("calibration.png"),
     as_json: Json = False,
 ) -> None:
-    """Measure how far a sampler is from the Boltzmann law, through your pool or else in this process."""
+    """Measure how far a sampler is from the Boltzmann distribution.
+
+    A device never runs quite the problem that you give it. This command samples nine test problems on 128
+    qubits, whose exact distributions are known. It reports the beta (one over the temperature) that the
+    sampler really has, the unwanted field on its qubits, and the distance from the right distribution. It
+    uses your pool if you have one, and otherwise runs on this computer.
+
+    Examples:
+      spinpool calibrate                  # the emulator, a software device
+      spinpool calibrate --sampler qpu    # your pool's D-Wave annealer
+    """
     settings = {"sampler": sampler, "options": parse_options(options)}
     with pool_or_engine() as pool:
         found = measure(with_settings(pool, **settings), num_reads=reads, seed=seed)
@@ -31,4 +51,4 @@ def calibrate(
         out.parent.mkdir(parents=True, exist_ok=True)
         draw(out, found, sampler)
     summary = found.summary() | {"picture": str(out) if is_drawn else None}
-    print(json.dumps(summary) if as_json else found.describe() + f"\nWrote {out}" * is_drawn)
+    print(json.dumps(summary) if as_json else found.describe() + f"\nWrote {out}." * is_drawn)

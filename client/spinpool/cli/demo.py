@@ -11,13 +11,25 @@ from spinpool.model.extras import needs_extra
 
 
 def demo(
-    out: Annotated[Path, typer.Option(help="Where the files go.", file_okay=False)] = Path("spinpool-demo"),
-    steps: Annotated[int, typer.Option(min=1, help="Training steps, one job each.")] = 500,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder for the model and the pictures.", file_okay=False)
+    ] = Path("spinpool-demo"),
+    steps: Annotated[int, typer.Option(min=1, metavar="N", help="How many training steps to take.")] = 500,
     sampler: SamplerName = "auto",
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The seed of the random numbers.")
+    ] = 0,
     as_json: Json = False,
 ) -> None:
-    """Train a Boltzmann machine to denoise digits, through a temporary pool."""
+    """Watch a Boltzmann machine learn to clean up noisy digits.
+
+    The demo needs no data and no set-up. It starts a temporary pool on this computer, trains a machine on
+    scikit-learn's handwritten digits, and compares its error with that of scikit-learn's own model. It
+    saves the machine and two pictures.
+
+    Example:
+      spinpool demo --out my-demo
+    """
     with needs_extra("all"):
         from spinpool.demo.run import describe, run_demo
 

@@ -9,17 +9,25 @@ from typing import Annotated
 
 import typer
 
+from spinpool.cli.help_layout import Command, Group
 from spinpool.model.errors import PoolError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=Group,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 
-# For each panel of the help, its commands and the modules that hold them.
-_PANELS = {
-    "Training": {"demo": "demo", "train": "train", "reproduce": "reproduce"},
-    "Sampling": {"sample": "sample", "solve": "solve", "calibrate": "calibrate"},
-    "Your pool": dict.fromkeys(("login", "logout", "status", "jobs", "cancel", "usage"), "account")
+_RUNNING = "Run a pool"
+# For each section of the help, its commands and the modules that hold them.
+_SECTIONS = {
+    "Start here": {"demo": "demo", "sample": "sample", "solve": "solve", "train": "train"},
+    "Experiments": {"calibrate": "calibrate", "reproduce": "reproduce"},
+    "Use a pool": dict.fromkeys(("login", "logout", "status", "jobs", "cancel", "usage"), "account")
     | {"ocean-config": "ocean_config"},
-    "Running a pool": {"users": "users"},
+    _RUNNING: {"users": "users"},
 }
 
 
@@ -33,24 +41,35 @@ def _show_version(asked: bool) -> None:
 def _root(
     _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
-    """A Boltzmann sampler, in this process or shared by a lab."""
+    """Draw Boltzmann samples of Ising and QUBO problems, find their lowest energies, and train Boltzmann
+    machines.
+
+    Everything under "Start here" works on this computer alone. A pool is an optional server that a lab
+    shares. Once you have started one or logged in to one, `sample`, `solve` and `train` run their work there.
+
+    Examples:
+      spinpool demo
+      spinpool solve problem.qubo
+      spinpool sample --help
+    """
 
 
 def _add_commands(asked: str) -> None:
     """Only the one that is asked for, since importing them all takes longer than a small job does."""
     commands = {
-        name: (panel, f"spinpool.cli.{module}:{name.replace('-', '_')}")
-        for panel, modules in _PANELS.items()
+        name: (section, f"spinpool.cli.{module}:{name.replace('-', '_')}")
+        for section, modules in _SECTIONS.items()
         for name, module in modules.items()
     }
     if asked not in commands:
-        commands |= {e.name: ("Running a pool", e.value) for e in entry_points(group="spinpool.commands")}
+        added = sorted(entry_points(group="spinpool.commands"), key=lambda entry: entry.name != "up")
+        commands |= {entry.name: (_RUNNING, entry.value) for entry in added}
     for name in [asked] if asked in commands else commands:
-        panel, place = commands[name]
+        section, place = commands[name]
         if isinstance(command := resolve_name(place), typer.Typer):
-            app.add_typer(command, name=name, rich_help_panel=panel)
+            app.add_typer(command, name=name, rich_help_panel=section)
         else:
-            app.command(name, rich_help_panel=panel)(command)
+            app.command(name, cls=Command, rich_help_panel=section)(command)
 
 
 def main() -> None:

@@ -45,13 +45,16 @@ def _file(settings: dict[str, str]) -> list[str]:
     ]
     if overriding:
         raise PoolError(
-            f"Ocean would mix {', '.join(overriding)} from your environment into this file, and could send "
-            "a token to the wrong host; unset what is named, or use --env"
+            f"your environment sets {', '.join(overriding)}, which Ocean would use in place of a part of "
+            "this file, so a token could go to the wrong host. Unset each variable named here, or use --env"
         )
     # A profile inherits the [defaults] of the user's other files, unless it has an empty value of its own.
     profile = dict.fromkeys((*_VARIABLES, *_FILE_ONLY), "") | settings
     return [
-        "# With QPU quota you get the lab's QPU, and otherwise software. Set `solver` for one of:",
+        "# Save this as dwave.conf in the folder where you run your Ocean program.",
+        "# It contains your token, so keep it private.",
+        "# You get the lab's QPU if you have QPU quota, and otherwise a software solver.",
+        "# To choose a software solver, set `solver` below to one of these:",
         *(f"#   {name}, {name}{BOLTZMANN_SUFFIX}, {name}{ANNEAL_SUFFIX}" for name in LISTED_SOLVERS),
         f"[defaults]\nprofile = {_PROFILE}\n\n[{_PROFILE}]",
         *(f"{name} = {value.replace('%', '%%')}".rstrip() for name, value in profile.items()),
@@ -59,10 +62,27 @@ def _file(settings: dict[str, str]) -> list[str]:
 
 
 def ocean_config(
-    solver: Annotated[str | None, Option(help="Always use this solver.")] = None,
-    env: Annotated[bool, Option("--env", help="Print shell exports, not a dwave.conf.")] = False,
+    solver: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Make Ocean use this one of the pool's solvers. By default you get the lab's QPU if you "
+            "have QPU quota, and otherwise a software solver.",
+        ),
+    ] = None,
+    env: Annotated[
+        bool, Option("--env", help="Print shell commands that set environment variables, in place of a file.")
+    ] = False,
 ) -> None:
-    """Print the configuration that points Ocean programs at the pool. It holds your token."""
+    """Print the settings that make D-Wave Ocean programs use your pool.
+
+    With these settings, a program that calls DWaveSampler() sends its problems to the pool, with no change
+    to its code. The output contains your token, so keep it private.
+
+    Examples:
+      spinpool ocean-config > dwave.conf       # for programs run in this folder
+      eval "$(spinpool ocean-config --env)"    # for programs run from this shell
+    """
     with connect() as pool:
         pool.usage()
     settings = {name: f"{pool.url}/sapi/" for name in _VARIABLES if name.endswith("endpoint")}

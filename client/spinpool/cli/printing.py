@@ -1,5 +1,6 @@
 """Prints what the pool says, as aligned columns or as JSON."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -47,8 +48,8 @@ def print_accounts(accounts: Iterable["Account"]) -> None:
     print_table(header, rows)
 
 
-def describe_result(result: "ResultSummary") -> str:
-    verdicts = {True: "converged", False: "NOT converged", None: "convergence not assessed"}
+def describe_result(result: "ResultSummary", largest_cut: float | None = None) -> str:
+    verdicts = {True: "converged", False: "NOT converged", None: "convergence unknown"}
     verdict = f", {verdicts[result.diagnostics['converged']]}" if "converged" in result.diagnostics else ""
     betas = " ".join(
         f"{beta:g}" for beta in (result.beta if isinstance(result.beta, list) else [result.beta])
@@ -57,9 +58,11 @@ def describe_result(result: "ResultSummary") -> str:
     error = f" +- {result.log_z_error:.2g}" if result.log_z_error else ""
     lines = {
         "sampler": f"{result.sampler} ({result.guarantee}{verdict}), {beta}seed {result.seed}",
-        "reads": f"{sum(result.energies.counts):,}",
         "lowest energy": f"{result.lowest_energy:.10g}",
         "mean energy": f"{result.mean_energy:.10g}",
         "ln Z": None if result.log_z is None else f"{result.log_z:.10g}{error}",
+        "largest cut": None if largest_cut is None else f"{largest_cut:.10g}",
     }
-    return "\n".join(f"{name:15}{value}" for name, value in lines.items() if value)
+    count = sum(result.energies.counts)
+    trust = textwrap.fill(f"Drew {count:,} sample{'s' * (count != 1)}. {result.verdict}", 79)
+    return "\n".join([*(f"{name:15}{value}" for name, value in lines.items() if value), "", trust])

@@ -22,19 +22,52 @@ class _Data(StrEnum):
 
 def reproduce(
     out: Annotated[
-        Path, Option(help="Where the files go. The same command resumes there.", file_okay=False)
+        Path,
+        Option(
+            metavar="DIR",
+            help="The folder for the report and its pictures. If the study is stopped, the same command "
+            "resumes it from this folder.",
+            file_okay=False,
+        ),
     ] = Path("spinpool-study"),
-    quick: Annotated[bool, Option("--quick", help="A few minutes: digits, short runs, fewer seeds.")] = False,
-    data: Annotated[list[_Data] | None, Option(help="May be repeated.", show_default="both")] = None,
-    seeds: Annotated[
-        int | None, Option(min=2, help="For the trainers; the couplings get two more.", show_default="3")
+    quick: Annotated[
+        bool,
+        Option(
+            "--quick", help="Take only a few minutes, by using the digits alone, short runs and fewer seeds."
+        ),
+    ] = False,
+    data: Annotated[
+        list[_Data] | None,
+        Option(
+            metavar="NAME",
+            help="The images to train on: `digits` (scikit-learn's) or `fashion` (Fashion-MNIST). May be "
+            "repeated. The default is both, or `digits` with --quick.",
+        ),
     ] = None,
-    fashion_dir: Annotated[Path, Option(help="Has Fashion-MNIST's IDX files.")] = Path(
-        "/usr/share/datasets/fashion-mnist"
-    ),
+    seeds: Annotated[
+        int | None,
+        Option(
+            min=2,
+            metavar="N",
+            help="How many times to repeat each run, with another seed. The comparison of couplings uses two "
+            "more than this. The default is 3, or 2 with --quick.",
+        ),
+    ] = None,
+    fashion_dir: Annotated[
+        Path, Option(metavar="DIR", help="The folder that holds Fashion-MNIST's .gz files.")
+    ] = Path("/usr/share/datasets/fashion-mnist"),
     as_json: Json = False,
 ) -> None:
-    """Compare trainers, couplings and devices on denoising and blackout."""
+    """Run a study that compares ways to train a Boltzmann machine.
+
+    The study trains many machines to restore damaged images. It asks which training method has the lowest
+    error, on an ideal device and on a distorted one, and whether couplings between hidden units help. The
+    full study takes about half an hour. It uses your pool if you have one, and otherwise runs on this
+    computer.
+
+    Example:
+      spinpool reproduce --quick
+    """
     with needs_extra("all"):
         from spinpool.study import design, plots, report, runs
         from spinpool.study.findings import Findings
@@ -54,7 +87,10 @@ def reproduce(
                     cell, lambda done, total, _: progress.update(bar, completed=done, total=total)
                 )
     except KeyboardInterrupt:
-        print(f"Stopped after {len(scores)} of {len(cells)} runs. The same command goes on.", file=sys.stderr)
+        print(
+            f"Stopped after {len(scores)} of {len(cells)} runs. Run the same command again to resume.",
+            file=sys.stderr,
+        )
         raise typer.Exit(130) from None
 
     findings = Findings(scores)

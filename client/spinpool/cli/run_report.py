@@ -1,6 +1,7 @@
 """What `spinpool train` writes and says about a run."""
 
 import csv
+import textwrap
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -18,7 +19,7 @@ _SHEET = 64  # samples
 _TO_GO_ON = {
     "interrupted": "again",
     "budget spent": "with a larger budget",
-    "quota spent": "once you have quota",
+    "quota spent": "once you have more quota",
 }
 
 
@@ -93,17 +94,22 @@ def describe(report: dict[str, Any]) -> str:
     usage = report["usage"]
     resumed = f" (resumed at step {report['resumed_from']:,})" if report["resumed_from"] else ""
     qpu = f" and {usage['qpu_seconds']:.3f} QPU seconds" if usage["qpu_seconds"] else ""
-    jobs = "1 job" if usage["calls"] == 1 else f"{usage['calls']:,} jobs"
+    calls = f"{usage['calls']:,} call{'s' * (usage['calls'] != 1)} to the sampler"
+    cost = f", with {calls}{qpu}" if usage["calls"] else ""
     ending, error = report["ending"].capitalize(), report["validation_error"]
-    lines = [f"{ending} after {report['steps']:,} steps{resumed}, in {jobs}{qpu}."]
+    lines = [f"{ending} after {report['steps']:,} steps{resumed}{cost}."]
     if report["measure"] != "error per pixel" and (loss := report["validation_loss"]) is not None:
         name = report["measure"].removeprefix("negative ")
-        lines.append(f"Its {name} on held-out rows is {-loss:.2f} nats an example.")
+        lines.append(f"On the held-out examples, the mean {name} is {-loss:.2f} (higher is better).")
     if error is not None:
         lines.append(
-            f"The {report['model']}'s {report['task']} error per pixel on held-out rows, from one read, "
-            f"is {error:.4f}. Doing nothing gives {report['do_nothing_error']:.4f}."
+            f"On the {report['task']} task, the {report['model']} restores held-out examples with an error "
+            f"per pixel of {error:.4f}. Leaving them damaged gives {report['do_nothing_error']:.4f}."
         )
     if needed := _TO_GO_ON.get(report["ending"]):
-        lines.append(f"To go on, run the same command {needed}.")
-    return "\n".join([*lines, *(f"  {path}" for path in report["files"])])
+        lines.append(f"To resume, run the same command {needed}.")
+    lines = [textwrap.fill(line, 79) for line in lines]
+    if files := report["files"]:
+        lines += ["Wrote:", *(f"  {path}" for path in files)]
+        lines.append(f"In Python, load the model with spinpool.learn.load_model({files[0]!r}).")
+    return "\n".join(lines)

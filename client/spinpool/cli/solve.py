@@ -13,14 +13,31 @@ from spinpool.model.result import constraints_met
 from spinpool.sdk.fallback import pool_or_engine
 
 _SHOWN_VARIABLES = 60
+_LENGTH = "How long to search"  # a section of the help
 
 
 def solve(
     file: shared.File,
     seed: shared.Seed = None,
-    time_limit: Annotated[float | None, Option(help="Seconds to search, in place of --effort.")] = None,
+    time_limit: Annotated[
+        float | None,
+        Option(
+            metavar="SECONDS",
+            help="Search for this long, unless a solution is proven optimal sooner.",
+            rich_help_panel=_LENGTH,
+        ),
+    ] = None,
     effort: Annotated[
-        float, Option(min=1e-6, max=1e3, help="Times the usual most work, of some ten seconds.")
+        float,
+        Option(
+            min=1e-6,
+            max=1e3,
+            metavar="NUMBER",
+            help="How much work the search may do, if there is no --time-limit. 1 allows roughly ten "
+            "seconds, and 10 allows ten times as much. The search ends sooner if it keeps finding the same "
+            "energy.",
+            rich_help_panel=_LENGTH,
+        ),
     ] = 1.0,
     format: shared.Format = None,
     vartype: shared.VartypeOption = None,
@@ -30,9 +47,14 @@ def solve(
     histogram: shared.Picture = None,
     as_json: Json = False,
 ) -> None:
-    """Find a problem file's lowest energy, through your pool or else in this process.
+    """Find the lowest energy of the problem in a file.
 
-    Ctrl-C ends the search, and gives the best so far.
+    The command prints the best solution that it finds, and says whether that is proven to be optimal. Ctrl-C
+    ends the search early, and prints the best solution so far. It uses your pool if you have one, and
+    otherwise runs on this computer.
+
+    Example:
+      spinpool solve problem.qubo --time-limit 10 --out solution.csv
     """
     instance, info = shared.read_problem(
         file, out, format=format, vartype=vartype, maximize=maximize, problem=problem
@@ -47,7 +69,11 @@ def solve(
             label=printable(file.name),
         )
     found = reports.solved(info, instance.labels, best.energy, best.sample, best.result.diagnostics)
-    unproven = "the best so far; stopped" if best.was_stopped else "the best found; not proven"
+    unproven = (
+        "the best found before the search was stopped"
+        if best.was_stopped
+        else "the best found, not proven optimal"
+    )
     verdict = "proven optimal" if best.is_optimal else unproven
     lines = {"maximum" if instance.is_negated else "lowest energy": f"{found['energy']:.10g} ({verdict})"}
     if instance.is_maxcut:
@@ -55,13 +81,12 @@ def solve(
     if constraints := constraints_met(best.result.diagnostics):
         lines["constraints"] = constraints
     for number, variables in enumerate(best.result.diagnostics["broken"], 1):
-        lines[f"broken {number}"] = printable(
+        lines[f"broken rule {number}"] = printable(
             " ".join(str(instance.labels[variable]) for variable in variables)
         )
     fits = len(best.sample) <= _SHOWN_VARIABLES
-    lines["sample"] = (
-        " ".join(map(str, best.sample)) if fits else f"in {out}" if out else "give --out or --json to see it"
-    )
+    elsewhere = f"saved in {out}" if out else "too long to show; add --out solution.csv to save it"
+    lines["solution"] = " ".join(map(str, best.sample)) if fits else elsewhere
     text = "\n".join([shared.heading(info), *(f"{name:15}{value}" for name, value in lines.items())])
     if out:
         export.write(out, found)

@@ -7,16 +7,48 @@ import typer
 from typer import Option
 
 from spinpool.cli.account import connect
+from spinpool.cli.help_layout import Command, Group
 from spinpool.cli.options import Json
 from spinpool.cli.printing import print_accounts, print_json, printable
 from spinpool.sdk.admin import Admin
 from spinpool.wire.users import Credentials, Period
 
-users = typer.Typer(no_args_is_help=True, help="Add, list and change the pool's users. For the admin.")
+users = typer.Typer(
+    cls=Group,
+    no_args_is_help=True,
+    help="""Add users to a pool, and set their quotas.
 
-Cpu = Annotated[float | None, Option(min=0, help="In each period; `inf` is no limit.")]
-Qpu = Annotated[float | None, Option(min=0, help="In each period; `inf`, for the admin alone, is no limit.")]
-Every = Annotated[Period | None, Option(help="By the UTC calendar.")]
+    Only the pool's admin may do this. If you started the pool with `spinpool up`, you are its admin. Each
+    user has a secret token, and a quota of processor (CPU) and quantum annealer (QPU) time.
+
+    Example:
+      spinpool users add rig-1 --qpu-seconds 60
+    """,
+)
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The user's name.")]
+Cpu = Annotated[
+    float | None,
+    Option(
+        min=0, metavar="SECONDS", help="The processor time allowed in each period, or `inf` for no limit."
+    ),
+]
+Qpu = Annotated[
+    float | None,
+    Option(
+        min=0,
+        metavar="SECONDS",
+        help="The QPU time allowed in each period. Only the admin's own quota may be `inf`, for no limit.",
+    ),
+]
+Every = Annotated[
+    Period | None,
+    Option(
+        metavar="day|week|month",
+        help="How often the quota starts afresh. Periods follow the calendar in UTC, and weeks start on "
+        "Monday.",
+    ),
+]
 
 
 def _quota(cpu_seconds: float | None, qpu_seconds: float | None, period: str | None) -> dict[str, Any]:
@@ -29,9 +61,10 @@ def _hand_over(credentials: Credentials, url: str, as_json: bool) -> None:
         print_json(credentials)
     else:
         print(
-            f"The token of {printable(credentials.name)}, which is shown only now:\n\n  {credentials.token}\n"
+            f"This is the token for {printable(credentials.name)}. Copy it now; it cannot be shown again.\n"
+            f"\n  {credentials.token}\n"
         )
-        print(f"They can keep it with: spinpool login {url}")
+        print(f"Give it to the user, who enters it after running: spinpool login {url}")
 
 
 def _change(name: str, as_json: bool, **changes: Any) -> None:
@@ -40,44 +73,76 @@ def _change(name: str, as_json: bool, **changes: Any) -> None:
     print_json(account) if as_json else print_accounts([account])
 
 
-@users.command()
+@users.command(cls=Command)
 def add(
-    name: str, cpu_seconds: Cpu = None, qpu_seconds: Qpu = None, period: Every = None, as_json: Json = False
+    name: Name, cpu_seconds: Cpu = None, qpu_seconds: Qpu = None, period: Every = None, as_json: Json = False
 ) -> None:
-    """Add a user: by default with unlimited CPU time and no QPU time, counted by the month."""
+    """Add a user, and print their token.
+
+    By default a new user has unlimited CPU time and no QPU time, and the period is a month.
+
+    Example:
+      spinpool users add rig-1 --qpu-seconds 60
+    """
     with connect() as pool:
         _hand_over(Admin(pool).add_user(name, **_quota(cpu_seconds, qpu_seconds, period)), pool.url, as_json)
 
 
-@users.command("list")
+@users.command("list", cls=Command)
 def list_users(as_json: Json = False) -> None:
-    """Show everyone's quota and usage."""
+    """Show every user's quota, and how much of it is used.
+
+    Example:
+      spinpool users list
+    """
     with connect() as pool:
         (print_json if as_json else print_accounts)(Admin(pool).users())
 
 
-@users.command()
+@users.command(cls=Command)
 def quota(
-    name: str, cpu_seconds: Cpu = None, qpu_seconds: Qpu = None, period: Every = None, as_json: Json = False
+    name: Name, cpu_seconds: Cpu = None, qpu_seconds: Qpu = None, period: Every = None, as_json: Json = False
 ) -> None:
-    """Change the parts of a user's quota that are given."""
+    """Change a user's quota.
+
+    Any part of the quota that you leave out stays as it is.
+
+    Example:
+      spinpool users quota rig-1 --cpu-seconds 36000 --period week
+    """
     _change(name, as_json, **_quota(cpu_seconds, qpu_seconds, period))
 
 
-@users.command()
-def disable(name: str, as_json: Json = False) -> None:
-    """Refuse a user's token. Their jobs and results stay."""
+@users.command(cls=Command)
+def disable(name: Name, as_json: Json = False) -> None:
+    """Lock a user out of the pool.
+
+    The pool refuses their token until you enable them again. Their jobs go on, and their results are kept.
+
+    Example:
+      spinpool users disable rig-1
+    """
     _change(name, as_json, disabled=True)
 
 
-@users.command()
-def enable(name: str, as_json: Json = False) -> None:
-    """Take a disabled user's token again."""
+@users.command(cls=Command)
+def enable(name: Name, as_json: Json = False) -> None:
+    """Let a disabled user back in, with the same token.
+
+    Example:
+      spinpool users enable rig-1
+    """
     _change(name, as_json, disabled=False)
 
 
-@users.command()
-def rotate(name: str, as_json: Json = False) -> None:
-    """Give a user a new token. The old one stops working."""
+@users.command(cls=Command)
+def rotate(name: Name, as_json: Json = False) -> None:
+    """Replace a user's token, if it was lost or leaked.
+
+    The new token is printed, and the old one stops working.
+
+    Example:
+      spinpool users rotate rig-1
+    """
     with connect() as pool:
         _hand_over(Admin(pool).rotate_token(name), pool.url, as_json)

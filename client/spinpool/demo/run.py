@@ -49,7 +49,7 @@ def run_demo(out: Path, *, steps: int, sampler: str, seed: int) -> dict[str, Any
                 progress.update(bar, completed=step)
             machine.save(out / "model.npz")
             restored = machine.reconstruct(pool, corrupted[:_SHOWN], seed=seed)
-        bar = progress.add_task("Training BernoulliRBM", total=1)
+        bar = progress.add_task("Training scikit-learn's BernoulliRBM, to compare", total=1)
         rbm_error = digits.rbm_error(train, clean, corrupted, _HIDDEN_UNITS, seed)
         progress.advance(bar)
 
@@ -71,11 +71,14 @@ def run_demo(out: Path, *, steps: int, sampler: str, seed: int) -> dict[str, Any
 def describe(report: dict[str, Any]) -> str:
     return "\n".join(
         [
-            "\nTest error per pixel on digits with 10% of their pixels flipped (one read; lower is better):",
+            "\nThe machine learnt to restore digits that have 10% of their pixels flipped.",
+            "Error per pixel on digits that it had not seen (lower is better):",
             f"  doing nothing              {report['do_nothing_error']:.3f}",
             f"  scikit-learn BernoulliRBM  {report['bernoulli_rbm_error']:.3f}",
-            f"  spinpool, field SPSA       {report['test_error']:.3f}",
-            f"\nIn {report['seconds']:.0f} s, wrote:",
+            f"  spinpool's machine         {report['test_error']:.3f}",
+            f"\nThe demo took {report['seconds']:.0f} seconds, and wrote:",
             *(f"  {path}" for path in report["files"]),
+            "Open reconstructions.png to see the digits before and after.",
+            "To train on your own data, see: spinpool train --help",
         ]
     )

@@ -125,14 +125,19 @@ def run_pool(
         supervisor.children += parts
 
         if not temporary:
-            print("Starting. The first start compiles the samplers, which takes a while.", file=sys.stderr)
+            print(
+                "Starting. The first start compiles the samplers, which takes about a minute.",
+                file=sys.stderr,
+            )
         with httpx.Client(base_url=url, trust_env=False, timeout=0.5) as http:
             supervisor.start_up(lambda: _is_healthy(http), "its message is above")
         banner = (
             f"spinpool is ready at {url} with {workers} worker{'s' * (workers != 1)}. Ctrl-C stops it.\n"
             f"  dashboard {url}/\n"
-            f"  API docs  {url}/docs\n  token     {token_source}\n  data      {folder}\n"
-            f"  Redis     {shown_redis}"
+            f"  API docs  {url}/docs\n  token     in {token_source}\n  data      {folder}\n"
+            f"  Redis     {shown_redis}\n"
+            "Leave this running, and try `spinpool status` in another terminal. Your commands and\n"
+            "spinpool.Client() find this pool by themselves. The dashboard asks for the token."
         )
         print(url if temporary else banner, flush=True)
         supervisor.keep_running()
