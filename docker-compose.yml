@@ -1,4 +1,4 @@
-# Needs SPINPOOL_TOKEN and SPINPOOL_REDIS_PASSWORD, in the environment or in .env. See docs/deployment.md.
+# Needs SPINPOOL_TOKEN and SPINPOOL_REDIS_PASSWORD, in the environment or in .env. See docs/reference/deployment.md.
 name: spinpool
 
 x-logging: &logging

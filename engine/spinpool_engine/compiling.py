@@ -18,7 +18,8 @@ class _Notice(event.Listener):
         if not self.is_given and compiling.data["dispatcher"].py_func.__module__.startswith("spinpool"):
             self.is_given = True
             logging.getLogger("spinpool").warning(
-                "spinpool: compiling what this call needs. That is done once, and can take half a minute."
+                "spinpool: compiling the code that this call needs. "
+                "This can take half a minute, and later calls reuse it."
             )
 
     def on_end(self, compiling: event.Event) -> None:

@@ -22,23 +22,25 @@ class Options(StrictModel):
 
     clamp: dict[str, Scalars] = Field(
         default_factory=dict,
-        description="Holds variables fixed: index to value, or to an array of values over the batch axes.",
+        description="Hold some variables fixed. It maps a variable's index to its value, or to an array with "
+        "a value for each row of the batch.",
     )
     aggregate: bool = Field(default=False, description="Return each distinct sample once, with `counts`.")
     time_limit: float | None = Field(
         default=None,
         gt=0,
         le=1e9,
-        description="Seconds. Monte Carlo and `anneal` return what they have; exact samplers fail.",
+        description="The most seconds to run. At the limit, Monte Carlo, `anneal` and `solve` return what "
+        "they have, and an exact sampler fails.",
     )
     marginals: bool = Field(
         default=False,
         description="Also return `marginals`, `correlations` and `moments`, with standard errors.",
     )
-    samples: bool = Field(default=True, description="False returns those statistics, and no samples.")
-    log_z: bool = Field(
-        default=False, description="Insist on ln Z. `auto` then picks a sampler that gives it."
+    samples: bool = Field(
+        default=True, description="If false, return the statistics of `marginals` and no samples."
     )
+    log_z: bool = Field(default=False, description="Require ln Z. `auto` then picks a sampler that gives it.")
 
     @property
     def wants_statistics(self) -> bool:
@@ -47,16 +49,24 @@ class Options(StrictModel):
     def check(self, plan: "Plan") -> None:
         """Raise `InvalidRequest` unless they fit the problem and the sampler."""
         if self.aggregate and not self.samples:
-            raise InvalidRequest("has no use without samples", field="options.aggregate")
+            raise InvalidRequest(
+                "cannot be used without samples; drop it, or drop `samples=False`", field="options.aggregate"
+            )
         if self.log_z and not plan.sampler.gives_log_z:
-            raise InvalidRequest(f"`{plan.sampler.name}` cannot give ln Z; use `auto`", field="options.log_z")
+            raise InvalidRequest(
+                f"`{plan.sampler.name}` cannot give ln Z; use the sampler `auto`", field="options.log_z"
+            )
         if self.wants_statistics:
             count = plan.problem.num_rows * len(plan.request.target.sparse.edges)
             check_size(count, limits.MAX_BATCH_FIELDS, "rows x edges", "options.marginals")
 
 
 class SweepOptions(Options):
-    num_sweeps: Sweeps | None = Field(default=None, description="Run each chain for just this many sweeps.")
+    num_sweeps: Sweeps | None = Field(
+        default=None,
+        description="Run exactly this many sweeps, whether or not the chains converge. A sweep updates every "
+        "variable once.",
+    )
     initial_states: States | None = Field(
         default=None, description="Where chains start, in the problem's vartype: `[N]` or `[..., reads, N]`."
     )
@@ -74,16 +84,23 @@ class SweepOptions(Options):
             or any(a not in (1, b) for a, b in pairs)
         ):
             raise InvalidRequest(
-                f"shape {states.shape} does not broadcast to the samples' {wanted}", field=field
+                f"has shape {states.shape}, which does not broadcast to the samples' shape {wanted}; "
+                "give one state, or one for each sample",
+                field=field,
             )
         require_values(states, plan.problem.vartype, field)
 
 
 class MonteCarloOptions(SweepOptions):
     max_sweeps: Annotated[Sweeps, Field(ge=64)] | None = Field(
-        default=None, description="The budget for converging, in place of the default one."
+        default=None,
+        description="The most sweeps that the chains may take to converge. "
+        "The default depends on the problem's size.",
     )
-    best_effort: bool = Field(default=False, description="Return samples that failed the diagnostics.")
+    best_effort: bool = Field(
+        default=False,
+        description="Return the samples even if the chains did not converge, in place of an error.",
+    )
 
     @property
     def has_own_end(self) -> bool:
@@ -93,6 +110,6 @@ class MonteCarloOptions(SweepOptions):
     def check(self, plan: "Plan") -> None:
         if self.num_sweeps and self.max_sweeps:
             raise InvalidRequest(
-                "has no use beside `num_sweeps`; give one of them", field="options.max_sweeps"
+                "cannot be used together with `num_sweeps`; give one of them", field="options.max_sweeps"
             )
         super().check(plan)

@@ -125,7 +125,7 @@ class Recorder(Replay):
             return
         saved_extent, loop.position, plain = self._records.read(self._ahead[-1])
         if (loop.path, extent) != (self._ahead.pop(), saved_extent):
-            raise UnusableState("the job has taken another course")
+            raise UnusableState("the job is no longer taking the steps that were saved")
         restore(state, plain)
         loop.saved_at = self._age()
         if not self._ahead:

@@ -55,7 +55,9 @@ class Run(ABC):
 
     def can_stop_early(self) -> bool:
         """Asked once the time limit has passed. False means that a little more work is needed first."""
-        raise JobFailed("exact sampling did not end within `time_limit`; raise it, or use `gibbs`")
+        raise JobFailed(
+            "exact sampling did not end within `time_limit`; allow more time, or use the sampler `gibbs`"
+        )
 
 
 def aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:

@@ -37,10 +37,10 @@ def restore(thing: Any, plain: Plain) -> None:
         thing[:] = plain
     elif isinstance(thing, np.ndarray):
         if not isinstance(plain, np.ndarray) or (plain.shape, plain.dtype) != (thing.shape, thing.dtype):
-            raise UnusableState("an array has another shape")
+            raise UnusableState("a saved array has the wrong shape")
         thing[...] = plain
     elif not isinstance(plain, list) or len(plain) != len(getattr(thing, "saved", thing)):
-        raise UnusableState("it has other parts")
+        raise UnusableState("the saved state has the wrong parts")
     elif isinstance(thing, tuple):
         for part, saved in zip(thing, plain, strict=True):
             restore(part, saved)

@@ -61,7 +61,9 @@ def work(
     plan = make_plan(JobRequest.parse(fields))
     if plan.sampler.worker_class != CPU and journal is None:
         raise NoWorker(
-            f"`{plan.sampler.name}` needs a pool that has the device; an engine has none", field="sampler"
+            f"`{plan.sampler.name}` needs a pool that has the device, and cannot run in your own process; "
+            "log in to such a pool, or try the sampler `emulator`",
+            field="sampler",
         )
     if _is_large(plan):
         yield LONG_STEPS

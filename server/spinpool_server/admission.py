@@ -27,7 +27,9 @@ def id_for_key(user: str, key: str) -> str:
 
 def _require_same(record: Record, fingerprint: str) -> None:
     if record.fingerprint != fingerprint:
-        cause = f"was already used for job {record.info.id}, with another body; give each job its own key"
+        cause = (
+            f"was already used for job {record.info.id}, with a different request; give each job its own key"
+        )
         raise InvalidRequest(cause, field="Idempotency-Key")
 
 

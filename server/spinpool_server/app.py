@@ -24,7 +24,9 @@ from spinpool_server.sharing.gate import Gate
 from spinpool_store.checks import check_store
 
 _DESCRIPTION = """\
-Samples `p(s) ~ exp(-beta E(s))` for Ising problems, QUBOs and Boltzmann machines.
+Draws samples from the Boltzmann distribution of an Ising problem, a QUBO or a Boltzmann machine.
+Each state `s` has a probability proportional to `exp(-beta E(s))`, where `E` is its energy and `beta` is one
+over the temperature. Each request becomes a job, which waits in a queue until a worker runs it.
 
 Press **Authorize** and give your token, then try `POST /v1/jobs` with `wait` set to 10.
 """

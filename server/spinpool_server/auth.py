@@ -29,7 +29,10 @@ class Authenticator:
         name = ADMIN if is_admin else self._known.get(hashed) or await self._look_up(hashed)
         paid_until = max(self._paid_until.get(name, now), now) + 1 / self._rate
         if paid_until > now + max(_BURST_SECONDS, 1 / self._rate):
-            raise PoolBusy(f"you are over the limit of {self._rate:g} requests a second; batch your problems")
+            raise PoolBusy(
+                f"you are over the limit of {self._rate:g} requests a second; "
+                "send many problems in one call, as a batch"
+            )
         self._paid_until[name] = paid_until
         return name
 

@@ -46,4 +46,6 @@ def add_handlers(app: FastAPI) -> None:
 
     @app.exception_handler(Exception)
     async def broke(request: Request, error: Exception) -> Response:
-        return _reply(PoolError("the server failed; its log has the details").details())
+        return _reply(
+            PoolError("the server failed; the pool's admin can find the cause in its log").details()
+        )

@@ -35,7 +35,7 @@ class _Snapshot(Collector):
 async def _pool_state(store: Store, user: str) -> _Snapshot:
     state, queues, workers = _Snapshot(), await store.overview.queues(""), await store.overview.workers()
     open_jobs = {kind: queues.open[kind] for kind in product(WORKER_CLASSES, ("queued", "running"))}
-    state.add("jobs", "Open jobs.", ["worker_class", "status"], open_jobs)
+    state.add("jobs", "Jobs that are queued or running.", ["worker_class", "status"], open_jobs)
     ended = {(status,): queues.ended.get(status, 0) for status in ("done", "failed", "cancelled")}
     state.add("jobs_ended_total", "Ended jobs.", ["status"], ended)
     classes = [SAMPLERS[worker.samplers[0]].worker_class for worker in workers]
@@ -47,12 +47,12 @@ async def _pool_state(store: Store, user: str) -> _Snapshot:
     )
     used, limit, _ = await store.overview.memory()
     state.add("store_bytes", "Memory that Redis uses.", [], {(): used})
-    state.add("store_limit_bytes", "Its limit; 0 is none.", [], {(): limit})
+    state.add("store_limit_bytes", "The limit on Redis's memory, or 0 if it has none.", [], {(): limit})
     accounts = await store.users.accounts() if user == ADMIN else [await store.users.account(user)]
     for what in ("jobs", "cpu_seconds", "qpu_seconds"):
         state.add(
             f"billed_{what}_total",
-            "From the ledger.",
+            "What each user has been billed for, over all periods.",
             ["user"],
             {(a.name,): getattr(a.total, what) for a in accounts},
         )
@@ -69,7 +69,7 @@ class Metrics:
         )
         self.seconds = Histogram(
             "spinpool_http_request_seconds",
-            "Time to an answer, with any `wait`.",
+            "The time taken to answer a request, including any `wait`.",
             ["route"],
             registry=registry,
             buckets=_BUCKETS,

@@ -21,12 +21,12 @@ _MEANINGS = {
     401: "The token is missing or unknown.",
     403: "Only the admin may do this, or your quota does not allow it.",
     404: "There is no such user, or you have no such job.",
-    409: "The name is taken, or this key's job was cancelled before it arrived.",
+    409: "The user's name is taken, or the job with this Idempotency-Key was cancelled before it arrived.",
     410: "The job is done, but its result has expired.",
-    413: "The request or its result is past a limit.",
+    413: "The request or its result is too large.",
     422: "The request is invalid.",
     429: "Slow down: you are over the request rate, or your queue or storage is full.",
-    503: "No worker serves the sampler, or the store is full or does not answer.",
+    503: "No worker is running for this sampler, or the pool's database is full or does not answer.",
 }
 
 _CHAIN = {"h": [0.1, -0.2, 0.0], "edges": [[0, 1], [1, 2]], "J": [-1.0, 0.5]}
@@ -42,11 +42,11 @@ EXAMPLES: dict[str, dict[str, Any]] = {
         },
     },
     "batch": {
-        "summary": "Two rows of fields that share their couplings",
+        "summary": "A batch of two problems with different fields and the same couplings",
         "value": {"problem": _CHAIN | {"h": [[1, 0, 0], [0, 0, 1]]}, "num_reads": 2},
     },
     "hidden": {
-        "summary": "A Boltzmann machine's hidden units, given two visible rows",
+        "summary": "A Boltzmann machine's hidden units, given two settings of its visible units",
         "value": {"model": _MACHINE | {"visible": [[1, 0, 1], [0, 1, 1]]}, "num_reads": 2},
     },
     "joint": {
@@ -66,7 +66,7 @@ def body(model: type[BaseModel], **more: Any) -> dict[str, Any]:
     }
 
 
-WAIT_MEANING = "Seconds to hold the reply until the job ends."
+WAIT_MEANING = "How many seconds to wait for the job to end before replying. With 0, the reply comes at once."
 LONGEST_KEY = 255
 JOB_SUBMISSION = body(JobRequest, examples=EXAMPLES) | {
     "security": [{"token": []}],

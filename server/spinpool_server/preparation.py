@@ -33,7 +33,8 @@ def decode(
 ) -> Any:
     if not compact and len(body) > limits.MAX_JSON_BYTES:
         cause = (
-            f"is over the limit of {limits.MAX_JSON_BYTES // 2**20} MiB for JSON; use the compact encoding"
+            f"is over the limit of {limits.MAX_JSON_BYTES // 2**20} MiB for JSON; "
+            "split the job, or send it as MessagePack, as spinpool.Client does"
         )
         raise TooLarge(cause, field="body")
     if not compact and body.count(b"[") + body.count(b"{") > limits.MAX_CONTAINERS:

@@ -62,13 +62,17 @@ class AdmissionLimits(NamedTuple):
         needed = f"this job takes about {max(len(job.payload), job.result_bytes):,} bytes"
         match reason:
             case b"no-worker":
-                cause = f"no worker has served {job.sampler!r} in the last minute"
+                cause = f"no worker that can run {job.sampler!r} has been seen in the last minute"
                 command = WORKER_CLASSES[job.worker_class].command
-                return NoWorker(f"{cause}; start one with `{command}`", field="sampler")
+                return NoWorker(f"{cause}; the pool's admin can start one with `{command}`", field="sampler")
             case b"reserved":
-                return PoolBusy("the rest of your QPU quota is reserved for your open jobs; wait for them")
+                return PoolBusy(
+                    "the rest of your QPU quota is reserved for your unfinished jobs; wait for them to end"
+                )
             case b"queue-full":
-                return PoolBusy(f"you have {self.user_jobs:,} jobs queued, which is the limit; wait for some")
+                return PoolBusy(
+                    f"you have {self.user_jobs:,} jobs queued, which is the limit; wait for some to end"
+                )
             case b"too-large":
                 return TooLarge(f"this job alone needs more than {stored}; split it")
             case b"full":
@@ -84,14 +88,19 @@ class AdmissionLimits(NamedTuple):
             case b"disk-full":
                 return StoreFull("the pool's disk is nearly full; new work is refused until there is room")
             case b"forestalled":
-                return JobCancelled("this key's job was cancelled before it arrived; use a new key")
+                return JobCancelled(
+                    "the job with this Idempotency-Key was cancelled before it arrived; use a new key"
+                )
             case b"unstaged":
                 return PoolUnavailable("the pool's Redis lost a part of the request; send it again")
         return PoolError.from_details(ProblemDetails.model_validate_json(reason))
 
 
 def not_found(job_id: str) -> JobNotFound:
-    return JobNotFound(f"you have no job {job_id!r:.80}; it was never submitted, or is long expired")
+    return JobNotFound(
+        f"you have no job {job_id!r:.80}; check the id with `spinpool jobs`. "
+        "A pool forgets a job some time after it has ended"
+    )
 
 
 class JobStore:

@@ -26,7 +26,9 @@ class StoredResult:
                 else ("GETRANGE", key, first, first + PIECE_BYTES - 1)
             )
         if not piece:
-            raise ResultExpired(f"the result of job {self.job_id} went while it was being read")
+            raise ResultExpired(
+                f"the result of job {self.job_id} expired or was discarded while it was being read"
+            )
         self._index, self._piece = index, piece
 
     async def read(self, start: int, count: int) -> bytearray:

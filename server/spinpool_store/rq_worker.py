@@ -201,7 +201,9 @@ class LeasedWorker(SimpleWorker):
             return Outcome("failed", stored_error(error))
         except Exception as error:
             log.exception("job raised", extra={"job": job.id})
-            cause = f"the worker raised {type(error).__name__}; its log has the details"
+            cause = (
+                f"the worker raised {type(error).__name__}; the pool's admin can find the cause in its log"
+            )
             return Outcome("failed", stored_error(JobFailed(cause)))
         return Outcome("abandoned")
 

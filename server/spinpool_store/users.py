@@ -75,7 +75,8 @@ class UserStore:
     async def _write(self, action: str, name: str, fields: dict[str, Any]) -> None:
         if name != ADMIN and fields.get("qpu_seconds", 0) is None:
             raise InvalidRequest(
-                "must be a number; only the admin can have no limit", field="quota.qpu_seconds"
+                "must be a number, because only the admin may have unlimited QPU time",
+                field="quota.qpu_seconds",
             )
         words = ("" if word is None else word for word in chain(*fields.items()))
         is_taken = action == "add" and name.casefold() == ADMIN
@@ -83,7 +84,10 @@ class UserStore:
             b"exists" if is_taken else await self._scripts.run("user", action, name, name.casefold(), *words)
         ):
             case b"exists":
-                raise UserExists(f"{name!r} is taken, in this or another letter case", field="name")
+                raise UserExists(
+                    f"{name!r} is already a user's name (letter case is ignored); choose another",
+                    field="name",
+                )
             case b"unknown":
                 raise _not_found(name)
         await self._disk.sync()

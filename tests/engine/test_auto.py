@@ -63,7 +63,7 @@ def test_exact_takes_over_where_it_would_be_quicker_after_all(monkeypatch):
 
 
 def test_it_fails_when_nothing_mixes():
-    with pytest.raises(NotConverged, match=r"Lower beta \(it is quick up to [01]\.\d+\).*`max_sweeps`"):
+    with pytest.raises(NotConverged, match=r"lower beta \(.* quickly up to beta [01]\.\d+\).*`max_sweeps`"):
         sample(**spin_glass(graphs.chimera(8)), beta=10, options={"max_sweeps": 64})
 
 

@@ -53,7 +53,7 @@ def test_spins_and_grey_levels(read):
     for content, options, cause in (
         ("-1,1\n-1,0", {}, "row 2, column 2 is 0, not -1 or 1"),
         ("0,17\n3,4", {"grey": 16}, "row 1, column 2 is 17, not a grey level"),
-        ("0,1", {"grey": 1, "threshold": 1}, "cannot go with a threshold"),
+        ("0,1", {"grey": 1, "threshold": 1}, "together with a threshold"),
         ("0,1", {"grey": np.nan}, "must be a positive number"),
     ):
         with pytest.raises(InvalidRequest, match=cause):
@@ -105,7 +105,7 @@ def test_a_column_of_labels_is_caught_at_any_width(read, kind, width):
     bits = (features >= threshold).tolist()
     assert read(as_csv(features), threshold=threshold) == bits
     for content, column in (as_csv(labels, features), 1), (as_csv(features, labels), width + 1):
-        with pytest.raises(InvalidRequest, match=f"looks like labels.*--ignore {column},"):
+        with pytest.raises(InvalidRequest, match=f"looks like labels.*--ignore {column} to"):
             read(content, threshold=threshold)
         assert read(content, threshold=threshold, ignore=[str(column)]) == bits
 

@@ -196,7 +196,7 @@ def mtx(kind, body):
         (saved(np.savez, h=[1, 2], J=np.eye(2)), "holds the arrays h, J"),
         (saved(sparse.save_npz, sparse.eye_array(2)), "scipy.sparse archive"),
         ("p edge 2 1\nn 1 5\ne 1 2", "line 2 gives a node a weight"),
-        ("p edge 2 2\ne 1 2 1\ne 2 1 3", "line 3.*another weight"),
+        ("p edge 2 2\ne 1 2 1\ne 2 1 3", "line 3.*a different weight"),
         ("p edge 3 2\ne 1 2", "gives 2 edges, but the file has 1"),
         ("1\n2 2\n1 2 1\n2 1 1", "one triangle"),
     ],

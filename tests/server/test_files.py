@@ -78,7 +78,7 @@ def test_an_ambiguous_file_gets_the_commands_message_and_can_be_answered(rest):
     )
     for _ in range(2):  # a warning is not held back the second time
         notes = send(rest, "describe", "a.qubo", "My problem\np qubo 0 1 1 0\n0 0 -1\n").json()["notes"]
-        assert len(notes) == 2 and "My problem" in notes[0] and "low is good" in notes[1]
+        assert len(notes) == 2 and "My problem" in notes[0] and "so it is minimised" in notes[1]
 
 
 @pytest.mark.parametrize(

@@ -139,7 +139,7 @@ def test_a_problem_too_hard_for_the_law_says_so_and_the_annealer_takes_it(user, 
                 (message,) = Problems.from_config(sampler.client.config).get_problem_messages(
                     pending.wait_id()
                 )
-                assert "could not reach the Boltzmann law" in message["message"]
+                assert "did not converge to the Boltzmann distribution" in message["message"]
 
 
 def test_answers_can_be_fetched_later_by_their_owner_alone(chimera, pool):
@@ -237,7 +237,7 @@ def test_quota_decides_who_gets_the_real_qpu():
             sampler.sample(bqm, **shimmed).resolve()
             assert "auto_scale" not in qpu.chip.submissions[2].parameters
             for refused, said in (
-                (shimmed, "times the end of"),
+                (shimmed, "times the limit of"),
                 (shimmed | {"auto_scale": True}, "flux_biases"),
             ):
                 with pytest.raises(SolverError, match=said):

@@ -101,7 +101,7 @@ def test_a_job_with_no_room_for_its_state_still_ends():
         start_paced(parts, 0.02, "only", stderr=log)
         request = LONG | {"options": {"num_sweeps": 120}}
         assert np.array_equal(parts.client.sample(**request).samples, engine.sample(**request).samples)
-        assert (parts.folder / "log").read_text().count("goes on unsaved") == 1
+        assert (parts.folder / "log").read_text().count("continues without saving") == 1
 
 
 @pytest.mark.slow

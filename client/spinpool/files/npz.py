@@ -91,7 +91,7 @@ def read_npy(file: IO[bytes], check: Callable[[Shape], None] = lambda shape: Non
         shape, is_fortran, dtype = _header(file)
         if dtype.kind not in "biuf":
             raise InvalidRequest(
-                f"holds {dtype.name} values, not real numbers; if its rows differ in length, mend them"
+                f"holds {dtype.name} values, not real numbers; if its rows differ in length, make them equal"
             )
         check(shape)
         return read_values(file, shape, dtype, is_fortran)

@@ -27,7 +27,7 @@ def draw_learning_curve(path: Path, curve: dict[int, float], baselines: dict[str
             axes.axhline(error, color=colour, linestyle="--", linewidth=1)
         label = f"{name}  {error:.3f}"
         axes.annotate(label, (steps[-1], error), (0, 6), textcoords="offset points", ha="right", color=colour)
-    axes.set(xlabel="Training steps (one job each)", ylabel="Test error per pixel, one read", ylim=(0, None))
+    axes.set(xlabel="Training steps", ylabel="Test error per pixel", ylim=(0, None))
     axes.set_title("Denoising 8 x 8 digits")
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=130)

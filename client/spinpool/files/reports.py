@@ -15,20 +15,25 @@ _WITHOUT_A_DIRECTION = ("qbsolv", "biqmac", "orlib")
 _LONGEST_NAME = 100
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def read_described(path: Path, **how: Any) -> tuple[Instance, FileInfo]:
     """`how` is as for `problems.read`."""
     with warnings.catch_warnings(record=True, action="always") as caught:
         instance = problems.read(path, **how)
     notes = [str(warning.message) for warning in caught]
     if instance.format in _WITHOUT_A_DIRECTION and how.get("maximize") is None and not instance.is_negated:
-        advice = "If high is, as in OR-Library's bqp sets, give --maximize."
-        notes.append(f"does not say which way to go, so low is good. {advice}")
+        advice = "To maximise it, as OR-Library's bqp problems need, give --maximize."
+        notes.append(f"does not say whether to minimise or maximise, so it is minimised. {advice}")
     format = "dimacs graph as max-cut" if instance.format == "dimacs" else instance.format
     kind = "-1/+1" if instance.vartype == "SPIN" else "0/1"
+    variables, edges = _counted(len(instance.h), "variable"), _counted(len(instance.J), "edge")
     return instance, FileInfo(
         name=path.name,
         format=instance.format,
-        description=f"{format}, {len(instance.h):,} variables of {kind}, {len(instance.J):,} edges",
+        description=f"{format}, {variables} ({kind}), {edges}",
         vartype=instance.vartype,
         num_variables=len(instance.h),
         variables=[str(label)[:_LONGEST_NAME] for label in instance.labels[:SHOWN_VARIABLES]],

@@ -50,7 +50,8 @@ def _errors(findings: Findings, data: str) -> list[str]:
     )
     return [
         f"## Test error on {data}",
-        f"Per pixel, from one read, with its standard error over seeds. Doing nothing gives {untouched}.",
+        "Error per pixel from one sample, with its standard error over seeds. "
+        f"Doing nothing gives {untouched}.",
         _table(["method", *(f"{task}, {device}" for device, task in columns)], rows),
     ]
 

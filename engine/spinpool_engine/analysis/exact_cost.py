@@ -29,7 +29,7 @@ class ExactMethod(NamedTuple):
 def _cheapest(graph: Graph, buckets: Buckets) -> ExactMethod | TooWide:
     segments = find_segments(buckets)
     if not segments or (segments.checkpoints and buckets.table_starts[-1] > MAX_ENTRIES // 2):
-        return TooWide(f"even if they are made again, its tables need over {MAX_ENTRIES:,} entries at once")
+        return TooWide(f"its tables would need over {MAX_ENTRIES:,} entries in memory at once")
     if segments.checkpoints:
         return ExactMethod(buckets, segments, None, _TIMES_RECOMPUTED * buckets.entries)
     chimera = find_chimera(graph)

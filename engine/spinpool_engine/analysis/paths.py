@@ -27,7 +27,7 @@ class Obstacle(NamedTuple):
             shown.append("...")
         if self.is_cycle:
             return f"variables {' - '.join([*shown, shown[0]])} form a cycle"
-        return f"it branches at variable {shown[0]}, which is joined to {', '.join(shown[1:])}"
+        return f"this one branches at variable {shown[0]}, which is joined to {', '.join(shown[1:])}"
 
 
 @per_graph

@@ -1,4 +1,4 @@
-"""Decides whether chains have converged. `docs/samplers.md` explains the method.
+"""Decides whether chains have converged. `docs/reference/convergence.md` explains the method.
 
 A fixed limit on R-hat raises false alarms in a large batch. The limits here are tail bounds for independent
 snapshots, which grow with the number of statistics.

@@ -52,8 +52,8 @@ class Effort:
     def check_room(self, rows: int, size: int, temperatures: int) -> None:
         if (needed := self.bytes_needed(rows, size, temperatures)) > MAX_CHAIN_BYTES:
             raise TooLarge(
-                f"{self.lanes(rows):,} chains at {temperatures} temperatures need {needed:,} bytes, "
-                f"over the limit of {MAX_CHAIN_BYTES:,}; split the job"
+                f"{self.lanes(rows):,} chains at {temperatures} temperatures need {needed:,} bytes of "
+                f"memory, over the limit of {MAX_CHAIN_BYTES:,}; ask for fewer samples or rows in one call"
             )
 
     def check(self, plan: "Plan", spin_bytes: int = 1) -> None:
@@ -64,8 +64,9 @@ class Effort:
             check_size(updates, MAX_SPIN_UPDATES, "spin updates", "options.num_sweeps")
         if (needed := self.bytes_needed(rows, size, 1, spin_bytes)) > MAX_CHAIN_BYTES:
             raise TooLarge(
-                f"{self.chains} chains for each row need {needed:,} bytes, over the limit of "
-                f"{MAX_CHAIN_BYTES:,}; split the job, or fix the effort with `num_sweeps`",
+                f"{self.chains} chains for each row need {needed:,} bytes of memory, over the limit of "
+                f"{MAX_CHAIN_BYTES:,}; ask for fewer samples or rows in one call, or set the option "
+                "`num_sweeps`, which runs no extra chains to check convergence",
                 field="num_reads",
             )
 
@@ -81,7 +82,7 @@ class Method:
     """What a Monte Carlo sampler's effort depends on."""
 
     name: str
-    advice: str  # for when it does not converge
+    advice: str  # completes "You can ...", for when it does not converge
     default_updates: int  # the budget for a whole job, which is turned into sweeps
     has_free_lanes: bool = True  # those that would be idle cost nothing
     has_ladders: bool = False  # and so needs many chains, which forget themselves quickly

@@ -240,17 +240,18 @@ class MonteCarloRun(Run):
         return self.sweeps > 0
 
     def describe_failure(self) -> str:
-        return f"R-hat is {self.verdict['r_hat']:.3g}"
+        return f"R-hat, which is 1 when the chains agree, is {self.verdict['r_hat']:.3g}"
 
     def draws(self) -> Draws:
         assert self.ensemble is not None
         options, sweeps = self.options, self.ensemble.sweeps
         if not (self.verdict["converged"] or options.num_sweeps or options.time_limit or options.best_effort):
-            outlook = ", and at its pace would not have within its budget" * (2 * sweeps <= self.budget)
+            outlook = " It stopped early, because at its pace it would have run out of sweeps."
             raise NotConverged(
-                f"`{self.method.name}` did not converge in {sweeps:,} sweeps ({self.describe_failure()})"
-                f"{outlook}, so its samples would not follow the Boltzmann law. {self.advice}, raise the "
-                "option `max_sweeps`, or set the option `best_effort` to get them anyway"
+                f"`{self.method.name}` did not converge in {sweeps:,} sweeps, so its samples would not "
+                f"follow the Boltzmann distribution. {self.describe_failure()}."
+                f"{outlook * (2 * sweeps <= self.budget)} You can {self.advice}, allow more sweeps with the "
+                "option `max_sweeps`, or set the option `best_effort` to get the samples anyway"
             )
         effort = {
             "num_sweeps": sweeps,

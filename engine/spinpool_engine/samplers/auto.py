@@ -84,7 +84,9 @@ class AutoRun(Run):
             second = cast("TemperingRun", self._start(tempering.SAMPLER))
             yield from second.lay_out()
         except (NotConverged, TooLarge):
-            self._advice = "It is too large for `tempering`. Name `gibbs` for a longer run"
+            self._advice = (
+                "ask for the sampler `gibbs`, which runs longer (the problem is too large for `tempering`)"
+            )
             return []
         assert first.ensemble is not None
         second.source = first.ensemble, second.scan.rows[-1], -1, second.effort.chains
@@ -111,7 +113,8 @@ class AutoRun(Run):
 SAMPLER = Sampler(
     "auto",
     None,
-    "Exact where the graph and the work allow, else `gibbs` or `tempering`, whichever converges sooner.",
+    "Picks a sampler for you: an exact one if that is quick, and otherwise `gibbs` or `tempering`, "
+    "whichever converges sooner.",
     AutoRun,
     MonteCarloOptions,
     gives_log_z=True,

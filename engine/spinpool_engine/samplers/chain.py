@@ -21,7 +21,10 @@ _SPINS_PER_SLICE = 2**23
 
 def _paths(plan: "Plan", graph: Graph) -> Paths:
     if isinstance(found := find_paths(graph), Obstacle):
-        cause = f"`chain` needs disjoint paths, but {found.describe(plan.variables)}; use `exact` or `auto`"
+        cause = (
+            f"`chain` needs a graph made of separate paths, but {found.describe(plan.variables)}; "
+            "use the sampler `auto`"
+        )
         raise InvalidRequest(cause, field=plan.graph_field)
     return found
 
@@ -63,7 +66,7 @@ class ChainRun(Run):
 SAMPLER = Sampler(
     "chain",
     "exact",
-    "Exact draws and ln Z on disjoint paths, in any numbering.",
+    "Exact samples and ln Z, for a graph made of separate paths, with no branches or cycles.",
     ChainRun,
     check=_check,
     gives_log_z=True,

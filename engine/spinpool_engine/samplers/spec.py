@@ -69,7 +69,8 @@ def check_resolution(plan: "Plan") -> None:
     # A matrix's diagonal holds no couplings.
     if (largest := beta * np.abs(plan.problem.sparse.J).max(initial=0)) > MAX_SCALED_COUPLING:
         raise InvalidRequest(
-            f"beta times a coupling is {largest:g}; above {MAX_SCALED_COUPLING:g}, rounding drowns small "
-            "terms. Lower it, or use `anneal` for low energies",
+            f"beta times a coupling is {largest:g}; above {MAX_SCALED_COUPLING:g}, rounding errors "
+            "would hide the smaller terms. Lower beta or that coupling, or use `solve` if you only need low "
+            "energies",
             field="problem.J",
         )

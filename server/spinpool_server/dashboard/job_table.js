@@ -10,12 +10,12 @@ export const isOpen = (job) => ["queued", "running"].includes(job.status);
 
 // Text, tone and meaning. Green is kept for samples that can be trusted as Boltzmann samples.
 export const MARKS = {
-  trusted: ["done", "good", "Exact draws, or Monte Carlo that converged."],
-  unconverged: ["not converged", "bad", "The chains did not mix, so these are not Boltzmann samples."],
+  trusted: ["done", "good", "Exact samples, or Monte Carlo samples whose chains converged."],
+  unconverged: ["not converged", "bad", "The chains did not converge, so these are not Boltzmann samples."],
   mcmc: ["done, unchecked", "warn", "Monte Carlo that was too short to tell whether it converged."],
-  heuristic: ["done, heuristic", "plain", "From a search for low energies, which follows no stated law."],
-  hardware: ["done, hardware", "plain", "From a device, whose law is only near the Boltzmann law."],
-  emulated: ["done, emulated", "plain", "From an imitation of a device, which may warp the problem."],
+  heuristic: ["done, heuristic", "plain", "From a search for low energies, so these are not Boltzmann samples."],
+  hardware: ["done, hardware", "plain", "From a quantum annealer, whose distribution is only roughly Boltzmann."],
+  emulated: ["done, emulated", "plain", "From software that imitates a quantum annealer, and may distort the problem."],
 };
 const TONES = { queued: "warn", running: "active", failed: "bad" };
 

@@ -37,11 +37,24 @@ Key = Annotated[str | None, Header(alias="Idempotency-Key", min_length=1, max_le
 class Reading(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    name: str = Field(description="The file's name. Its ending may settle the format and the compression.")
-    format: Format | None = Field(default=None, description="Where the file does not settle it.")
-    vartype: Vartype | None = Field(default=None, description="For a matrix, or COO with no header.")
-    maximize: bool | None = Field(default=None, description="Overrules what the file says.")
-    problem: int | None = Field(default=None, ge=1, le=2**31, description="Which one of an OR-Library file.")
+    name: str = Field(
+        description="The file's name. Its ending helps to recognise the format and the compression."
+    )
+    format: Format | None = Field(
+        default=None, description="By default the format is recognised from the file."
+    )
+    vartype: Vartype | None = Field(
+        default=None, description="SPIN is -1/+1 and BINARY is 0/1. Needed only if the file does not say."
+    )
+    maximize: bool | None = Field(
+        default=None, description="Whether to maximise the file's objective. It overrides what the file says."
+    )
+    problem: int | None = Field(
+        default=None,
+        ge=1,
+        le=2**31,
+        description="Which problem to read from an OR-Library file that holds several.",
+    )
 
     @field_validator("name")
     @classmethod
@@ -59,9 +72,9 @@ class Solving(Reading):
 
 class Sampling(Solving):
     sampler: str = "auto"
-    beta: float = Field(default=1.0, ge=0)
-    num_reads: int = Field(default=100, ge=1, le=_MOST_READS)
-    log_z: bool = Field(default=False, description="Insist on ln Z.")
+    beta: float = Field(default=1.0, ge=0, description="One over the temperature.")
+    num_reads: int = Field(default=100, ge=1, le=_MOST_READS, description="How many samples to draw.")
+    log_z: bool = Field(default=False, description="Require ln Z in the result.")
 
 
 async def _with_file(

@@ -76,7 +76,7 @@ router.post(
     "/v1/jobs",
     response_model=JobReply,
     response_description="The job has ended.",
-    responses={202: {"model": JobReply, "description": "The job is still open."}}
+    responses={202: {"model": JobReply, "description": "The job is still queued or running."}}
     | openapi.errors(403, 409, 410, 413, 422),
     openapi_extra=openapi.JOB_SUBMISSION,
 )(submit_job)
@@ -101,7 +101,7 @@ async def _source_of(request: Request, record: Record) -> Source | None:
 
 @router.get("/v1/jobs/{id}/summary", responses=openapi.errors(404, 410, 422))
 async def summarise_job(request: Request, user: User, id: str) -> JobSummary:
-    """A job's state, with its verdict, its diagnostics and a histogram in place of the samples."""
+    """A job's state, with a summary of its result in place of the samples."""
     service = service_of(request)
     record = await service.store.jobs.read(id, user)
     source = await _source_of(request, record)
@@ -116,7 +116,7 @@ async def summarise_job(request: Request, user: User, id: str) -> JobSummary:
     | openapi.errors(404, 410, 422),
 )
 async def download_result(request: Request, user: User, id: str, kind: Literal["csv", "npz"]) -> Response:
-    """A job's result as a file: a line for each read, or numpy's arrays, which `Result.load` also opens."""
+    """A job's result as a file: CSV with a line for each sample, or an NPZ that `Result.load` opens."""
     service = service_of(request)
     require_result(record := await service.store.jobs.read(id, user))
     if not record.result_bytes:
@@ -141,13 +141,17 @@ async def list_jobs(
     me: User,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     before: Annotated[
-        str, Query(description="The `id` of the last job of the page before, or its `submitted_at`.")
+        str, Query(description="For the next page: the `id` or `submitted_at` of the last job that you got.")
     ] = "",
     user: Annotated[str, Query(description="For the admin: whose jobs, or `*` for everyone's.")] = "",
     label: Annotated[str, Query(description="A part of the label, in any letter case.")] = "",
-    status: Annotated[list[Literal[Status, ""]], Query(description="May be repeated.")] = [],  # noqa: B006
-    sampler: Annotated[str, Query(description="The one that was asked for.")] = "",
-    converged: Annotated[bool | None, Query(description="The verdict on Monte Carlo results.")] = None,
+    status: Annotated[
+        list[Literal[Status, ""]], Query(description="Only jobs with this status. May be repeated.")
+    ] = [],  # noqa: B006
+    sampler: Annotated[str, Query(description="Only jobs that asked for this sampler.")] = "",
+    converged: Annotated[
+        bool | None, Query(description="Only Monte Carlo jobs that did, or did not, converge.")
+    ] = None,
     id: Annotated[str, Query(description="The start of the id.")] = "",
 ) -> list[JobInfo]:
     """Your jobs, newest first, without their results. A job must meet every filter that is given."""
@@ -166,10 +170,13 @@ async def cancel_job(request: Request, user: User, id: str) -> JobInfo:
 
 @router.post("/v1/jobs/{id}/stop", responses=openapi.errors(404, 422))
 async def stop_job(request: Request, user: User, id: str) -> JobInfo:
-    """Have a `solve` job end with its best so far, once it has one. One that has ended stays as it is."""
+    """Stop a `solve` job early, and keep its best solution so far. A job that has ended stays as it is."""
     jobs = service_of(request).store.jobs
     if not SAMPLERS[sampler := (await jobs.read(id, user)).info.sampler].can_be_stopped:
-        raise InvalidRequest(f"`{sampler}` has no best so far to end with; cancel the job instead")
+        raise InvalidRequest(
+            f"only a `solve` job can stop early with a result, and this one uses `{sampler}`; "
+            "cancel the job instead"
+        )
     return (await jobs.stop(id, user)).info
 
 
@@ -193,7 +200,7 @@ async def cancel_job_by_key(
     openapi_extra=openapi.body(Cancellation),
 )
 async def cancel_jobs(request: Request, me: User) -> Cancelled:
-    """Cancel all of your open jobs, or those whose label is exactly this one."""
+    """Cancel all of your queued and running jobs, or those whose label is exactly this one."""
     if request.query_params:  # a filter that went unread would widen the aim
         raise InvalidRequest(
             "goes in the JSON body, not in the address", field=next(iter(request.query_params))

@@ -36,7 +36,7 @@ async def read_status(request: Request, user: User) -> PoolStatus:
 
 @router.get("/metrics", response_class=PlainTextResponse, responses=openapi.errors())
 async def read_metrics(request: Request, user: User) -> Response:
-    """For Prometheus."""
+    """The pool's metrics, in the format that Prometheus reads."""
     service = service_of(request)
     return Response(await service.metrics.render(service.store, user), media_type="text/plain; version=0.0.4")
 

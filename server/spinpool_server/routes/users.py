@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
     openapi_extra=openapi.body(NewUser),
 )
 async def add_user(request: Request) -> Credentials:
-    """With no `quota`, CPU time is unlimited and QPU time is 0."""
+    """Add a user, and get their token. With no `quota`, CPU time is unlimited and QPU time is 0."""
     added = await service_of(request).store.users.add(NewUser.parse(await read_small_json(request)))
     log.info("user added", extra={"user": added.name})
     return added
@@ -104,7 +104,7 @@ async def read_usage(
     user: Whose = "",
     format: Literal["json", "csv"] = "json",
 ) -> Account | Response:
-    """Your quota and usage. As CSV, the ledger by user and day; the admin gets everyone's."""
+    """Your quota and usage. As CSV, it has a line for each user and day; the admin gets everyone's."""
     users = service_of(request).store.users
     return await _account(users, me, user) if format == "json" else _as_csv(await _ledger(users, me, user))
 

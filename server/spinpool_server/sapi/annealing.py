@@ -69,7 +69,9 @@ class Parameters(StrictModel):
         if self.anneal_schedule is not None:
             _require_curve(self.anneal_schedule, "anneal_schedule")
             if self.annealing_time is not None:
-                raise InvalidRequest("give it or annealing_time, not both", field="anneal_schedule")
+                raise InvalidRequest(
+                    "cannot be used together with annealing_time; give one of them", field="anneal_schedule"
+                )
         (times, fractions), field = (
             self.curve,
             "anneal_schedule" if self.anneal_schedule else "annealing_time",
@@ -88,7 +90,9 @@ class Parameters(StrictModel):
             raise InvalidRequest(f"its slope must not be over {1 / LIMITS[limit][0]:g}", field=field)
         if (fractions[0] == 1) != (self.initial_state is not None):
             raise InvalidRequest(
-                "goes with an anneal_schedule that starts at fraction 1", field="initial_state"
+                "is for a reverse anneal: give it together with an anneal_schedule that starts at "
+                "fraction 1, or give neither",
+                field="initial_state",
             )
 
     @model_validator(mode="after")
@@ -147,7 +151,9 @@ def as_request(
     if asked.beta is not None or kind == BOLTZMANN_SUFFIX:
         for name in ("initial_state", "h_gain_schedule"):
             if getattr(asked, name) is not None:
-                cause = "gives no Boltzmann samples; drop it, or use the default solver without `beta`"
+                cause = (
+                    "cannot be used for Boltzmann samples; drop it, or use the default solver without `beta`"
+                )
                 raise InvalidRequest(cause, field=name)
         return job | {"sampler": "auto"}
 

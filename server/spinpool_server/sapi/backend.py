@@ -46,8 +46,8 @@ def _why(record: Record, solver: str) -> str | None:
         return error.detail
     default = solver.removesuffix(BOLTZMANN_SUFFIX)
     return (
-        f"{solver} could not reach the Boltzmann law on this problem. Lower the parameter `beta`; or, for "
-        f"samples with no such promise, use the solver {default} without `beta`"
+        f"{solver} did not converge to the Boltzmann distribution on this problem. Lower the parameter "
+        f"`beta`. Or, if the samples need not be Boltzmann samples, use the solver {default} without `beta`"
     )
 
 

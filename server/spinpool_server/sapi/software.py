@@ -51,7 +51,7 @@ _PARAMETERS = {
     "answer_mode": "'histogram' or 'raw'.",
     "max_answers": "The most rows to return.",
     "auto_scale": "Whether h and J are rescaled to fill their ranges.",
-    "seed": "Fixes the samples.",
+    "seed": "The seed of the random numbers.",
     "annealing_time": "In microseconds. A longer anneal gets more sweeps.",
     "anneal_schedule": "[microseconds, anneal fraction] points of a forward or a reverse anneal.",
     "fast_anneal": "Allows the shortest annealing times.",
@@ -67,11 +67,12 @@ _PARAMETERS = {
     "anneal_offsets": "Only zeros.",
 }
 _BETA = {
-    "beta": "Asks for Boltzmann samples at this inverse temperature, after any auto_scale, or a refusal."
+    "beta": "Asks for Boltzmann samples at this inverse temperature, applied after any auto_scale. "
+    "The problem fails if the chains do not converge."
 }
 _KINDS = {
-    "": f"Boltzmann samples at beta {BETA:g} where they come cheaply, and otherwise an anneal to that beta",
-    BOLTZMANN_SUFFIX: f"Boltzmann samples at beta {BETA:g}, or a refusal",
+    "": f"Boltzmann samples at beta {BETA:g} if they are quick to draw, and otherwise an anneal to that beta",
+    BOLTZMANN_SUFFIX: f"Boltzmann samples at beta {BETA:g}, or an error if the chains do not converge",
     ANNEAL_SUFFIX: "simulated annealing, for low energies",
 }
 NAMES = {SOFTWARE_PREFIX + topology + kind: (topology, kind) for topology in TOPOLOGIES for kind in _KINDS}

@@ -48,7 +48,10 @@ def _while_unchanged(store: Session) -> Callable[[], None]:
 
     def check() -> None:
         if changes() != before:
-            raise PoolError("Redis began to write again meanwhile; run this command again")
+            raise PoolError(
+                "Redis could not write when the backup began, and now can, so the data may have changed; "
+                "run this command again"
+            )
 
     before = changes()
     return check
@@ -65,7 +68,10 @@ def dump(url: str, out: BinaryIO) -> int:
         else:
             renew, jobs = lambda: store.step("renew"), store.step("begin backup")
         if jobs == b"unfinished":
-            raise PoolError("a restore or a backup of this pool has not finished, so its data is not whole")
+            raise PoolError(
+                "a restore or a backup of this pool has not finished, so its data is incomplete; "
+                "let it finish, or run it again if it was stopped"
+            )
         file.write(out, _entries(store, renew))
     return jobs
 

@@ -26,7 +26,9 @@ class Session:
     def step(self, action: str, *args: Word) -> Any:
         """Each step renews the lock."""
         if (reply := self.scripts.run("backup", action, self._name, *args)) is None:
-            raise PoolError("this command stood still for too long, and lost its turn; run it again")
+            raise PoolError(
+                "this command was paused for so long that its lock on the pool expired; run it again"
+            )
         return reply
 
     def tidy(self) -> None:
@@ -36,7 +38,9 @@ class Session:
     @contextmanager
     def locked(self) -> Iterator[None]:
         if not self.scripts.run("backup", "lock", self._name):
-            log.warning("waiting for another backup or restore; one that was killed lets go in 30 seconds")
+            log.warning(
+                "waiting for another backup or restore; if it was killed, this takes up to 30 seconds"
+            )
             while not self.scripts.run("backup", "lock", self._name):
                 time.sleep(0.2)
         try:

@@ -41,13 +41,15 @@ class NativeRun(Run):
         try:
             seconds = self._device.seconds_for(self.task.size, parameters)
         except (LookupError, TypeError, ValueError) as error:
-            raise InvalidRequest(f"a parameter of timing is not valid: {error}", field=_FIELD) from None
+            raise InvalidRequest(f"a timing parameter is not valid: {error}", field=_FIELD) from None
         label = self._journal.note("label", f"spinpool-{secrets.token_hex(8)}")
         order = Order(label, self._native.graph_id, self._build, parameters, seconds, seconds)
         try:
             self._qubits, self._timing = yield from self._submissions.obtain(order)
         except GraphChanged:
-            raise JobFailed("the QPU's working graph has changed; embed the problem anew") from None
+            raise JobFailed(
+                "the QPU's working graph (its usable qubits and edges) has changed; embed the problem again"
+            ) from None
 
     def can_stop_early(self) -> bool:
         self._submissions.stop_unless_paid()

@@ -99,7 +99,8 @@ class QpuRun(Run):
         pinned = self._options.tile
         if pinned is not None and pinned >= len(found):
             raise InvalidRequest(
-                f"must be under {len(found)}, this graph's number of tiles", field="options.tile"
+                f"must be under {len(found)}, the number of places (tiles) where this graph fits on the QPU",
+                field="options.tile",
             )
         numbers = list(range(min(len(found), self.task.distinct_keys))) if pinned is None else [pinned]
         return _Layout(

@@ -54,8 +54,11 @@ def stored_tiles(device: Device, graph: Graph, journal: Journal) -> Slices[list[
         journal.embedding(name) or journal.embedding(name, (yield from _search(device, graph)))
     )
     if not tiles:
-        cause = f"no embedding was found of {graph.size} variables and {len(graph.edges)} edges"
-        raise InvalidRequest(f"{cause} on {device.solver.name}", field="problem.edges")
+        cause = f"no embedding was found that fits {graph.size} variables and {len(graph.edges)} edges"
+        raise InvalidRequest(
+            f"{cause} on the qubits of {device.solver.name}; try a smaller or sparser problem",
+            field="problem.edges",
+        )
     return list(filter(pattern_of(device, graph, tiles).fits, tiles))
 
 

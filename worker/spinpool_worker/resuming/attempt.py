@@ -48,6 +48,8 @@ def work_resumably(fields: dict[str, Any], threads: int, lease: Lease) -> Slices
         return (yield from _work_from_records(fields, threads, lease, has_restarted=False))
     except UnusableState as error:
         log.warning(
-            "job starts again, as its saved state is of no use: %s", error, extra={"job": lease.saves.job_id}
+            "job starts from the beginning, because its saved state cannot be used: %s",
+            error,
+            extra={"job": lease.saves.job_id},
         )
     return (yield from _work_from_records(fields, threads, lease, has_restarted=True))

@@ -100,5 +100,7 @@ class StoredRecords:
 
     def _warn(self, cause: str) -> None:
         if not self._has_warned:
-            log.warning("job goes on unsaved: %s", cause, extra={"job": self._saves.job_id})
+            log.warning(
+                "job continues without saving its progress: %s", cause, extra={"job": self._saves.job_id}
+            )
         self._has_warned = True

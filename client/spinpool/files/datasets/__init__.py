@@ -46,7 +46,10 @@ def _gather(chunks: Iterable[Chunk], threshold: float | None, grey: float | None
         raise InvalidRequest("holds no rows of numbers")
     rows = np.concatenate(parts)
     if threshold is not None and rows.min() == rows.max():
-        raise InvalidRequest(f"a threshold of {threshold:g} turns every value into {rows.min()}")
+        raise InvalidRequest(
+            f"a threshold of {threshold:g} turns every value into {rows.min()}; choose one that lies "
+            "between the smallest value and the largest"
+        )
     return rows
 
 
@@ -87,7 +90,9 @@ def read_data(
         [[0, 1, 0], [1, 0, 1]]
     """
     if grey is not None and (threshold is not None or not 0 < grey < np.inf):
-        raise InvalidRequest("must be a positive number, and cannot go with a threshold", field="grey")
+        raise InvalidRequest(
+            "must be a positive number, and cannot be used together with a threshold", field="grey"
+        )
     with text.opened(Path(path)) as file:
         if (array := arrays.read(file, file.peek(8), key)) is not None:
             return _gather(arrays.chunks(array, ignore), threshold, grey)

@@ -25,7 +25,7 @@ def _check_shape(shape: npz.Shape) -> None:
 def _chosen(shapes: dict[str, npz.Shape], key: str | None) -> str:
     tables = [name for name, shape in shapes.items() if len(shape) > 1] or list(shapes)
     if key not in shapes and (key or len(tables) > 1):
-        raise InvalidRequest(f"say which array with --key: {', '.join(tables):.200}")
+        raise InvalidRequest(f"say which of its arrays to read with --key: {', '.join(tables):.200}")
     return key or tables[0]
 
 
@@ -36,7 +36,9 @@ def _idx(file: IO[bytes]) -> np.ndarray:
     except struct.error:
         raise InvalidRequest("its IDX header is cut short") from None
     if kind not in _IDX_TYPES or axes > 8:
-        raise InvalidRequest(f"is not IDX, which has no type {kind:#x} with {axes} axes")
+        raise InvalidRequest(
+            f"starts like an IDX file, but its header is not valid (type {kind:#x}, {axes} axes)"
+        )
     _check_shape(shape)
     return npz.read_values(file, shape, np.dtype(_IDX_TYPES[kind]))
 

@@ -11,7 +11,7 @@ from spinpool.model.errors import InvalidRequest
 _HEADINGS = ("", "label", "class", "target", "id", "index", "unnamed: 0")
 _MOST_CLASSES, _WIDER = 1000, 8
 _FEW_ROWS, _FEW_PIXELS = 4, 49
-_ADVICE = "give --ignore {}, or --ignore none if every column is a feature"
+_ADVICE = "give --ignore {} to leave it out, or --ignore none if every column is a feature"
 
 
 def _could_be_classes(column: np.ndarray) -> bool:
@@ -46,10 +46,10 @@ def _suspects(chunk: Chunk) -> Iterator[tuple[int, str]]:
         return
     for place in non_binary if chunk.headings else ():
         if (heading := chunk.headings[chunk.columns[place]]).lower() in _HEADINGS:
-            yield place, f"is headed {heading!r}"
+            yield place, f"is headed {heading!r}, so it does not look like a feature"
     if len(values) > _FEW_ROWS:
         for place in np.flatnonzero((values[1:] == values[:-1] + 1).all(axis=0)).tolist():
-            yield place, "counts the rows"
+            yield place, "counts the rows, so it does not look like a feature"
     if width == 1:
         return
     if len(non_binary) == 1 and _could_be_classes(values[:, non_binary[0]]):

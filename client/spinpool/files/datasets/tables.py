@@ -88,7 +88,7 @@ def _values(line: TextLine, separator: str, width: int, columns: list[int]) -> l
         cell = cells[column := columns[values.index(None)]].strip()
         fault = f"is {cell!r:.40}, not a number" if cell else "is empty"
         raise InvalidRequest(
-            f"row {line[0]}, column {column + 1} {fault}; mend it, or give --ignore {column + 1}"
+            f"row {line[0]}, column {column + 1} {fault}; correct it, or give --ignore {column + 1}"
         )
     return values  # type: ignore[return-value]
 

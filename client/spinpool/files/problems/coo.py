@@ -27,7 +27,7 @@ def _refuse_unknown_headings(lines: Lines, rows: Triplets) -> None:
         number, title = lines.titles[-1]
         raise InvalidRequest(
             f"line {number}, {title!r:.60}, does not say which column has the values; "
-            "head the columns `i`, `j` and `value`, in the order that they are in"
+            "name the columns `i`, `j` and `value` in that line"
         )
 
 
@@ -41,6 +41,7 @@ def read_coo(lines: Lines, format: str, vartype: Vartype | None) -> Instance:
         vartype = "SPIN"
     if not vartype:
         raise InvalidRequest(
-            f"has rows of `i j value`, but does not say what its variables are; {NAME_THE_VARTYPE}"
+            "has rows of `i j value`, but does not say whether its variables are -1/+1 or 0/1; "
+            f"{NAME_THE_VARTYPE}"
         )
     return with_fields(format, *rows.named(), vartype)

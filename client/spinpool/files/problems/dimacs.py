@@ -16,7 +16,9 @@ from spinpool.model.limits import MAX_VARIABLES
 def _edges(lines: Lines) -> Iterator[Line]:
     for number, (kind, *words) in lines:
         if kind.lower() == "n":
-            raise InvalidRequest(f"line {number} gives a node a weight, which max-cut has no use for")
+            raise InvalidRequest(
+                f"line {number} gives a node a weight, but in max-cut only edges have weights"
+            )
         if kind.lower() != "e" or len(words) not in (2, 3):
             raise InvalidRequest(f"line {number} must be `e i j` or `e i j weight`")
         yield number, [*words, "1"][:3]
@@ -32,7 +34,7 @@ def read_dimacs(lines: Lines) -> Instance:
     rows.require_within(1, size)
     # Many published graphs list each edge in both directions, and their headers count either way.
     _, kept, edge = np.unique(np.sort(rows.pairs) @ [size + 1, 1], return_index=True, return_inverse=True)
-    rows.refuse(rows.values != rows.values[kept][edge], "this edge had another weight above")
+    rows.refuse(rows.values != rows.values[kept][edge], "this edge is listed earlier with a different weight")
     if count != len(kept):
         check_count(number, count, len(rows.values), "edges")
     return as_maxcut("dimacs", 1, size, Triplets(rows.pairs[kept], rows.values[kept], rows.lines[kept]))

@@ -47,7 +47,7 @@ def _labels(file: IO[bytes], header: Any, size: int) -> Sequence[Hashable]:
     if isinstance(labels := header.get("variables"), list):
         return as_labels(labels, size)
     if labels and _exactly(file, 4, "labels") != b"VARS":
-        raise InvalidRequest("has no labels where its header says that they are")
+        raise InvalidRequest("is damaged: it has no labels where its header says that they are")
     return as_labels(_json_section(file, "labels"), size) if labels else range(size)
 
 
@@ -68,7 +68,7 @@ def read_binary(file: IO[bytes]) -> Instance:
     # Each variable lists its neighbours, so every coupling is there twice.
     bounds = np.append(starts, 2 * couplers)
     if bounds[0] or (bounds[1:] < bounds[:-1]).any():
-        raise InvalidRequest("its lists of neighbours do not fit together")
+        raise InvalidRequest("is damaged: its lists of neighbours do not fit together")
     pairs = np.stack([others, np.arange(size).repeat(np.diff(bounds))], axis=1)
     lower, upper = pairs[:, 0] < pairs[:, 1], np.flatnonzero(pairs[:, 0] > pairs[:, 1])
     mirrored = upper[np.argsort(others[upper], kind="stable")]

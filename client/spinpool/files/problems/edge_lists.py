@@ -14,8 +14,8 @@ from spinpool.model.limits import MAX_EDGES, MAX_VARIABLES
 
 _MEANINGS = {
     "maxcut": "a max-cut graph",
-    "biqmac": "a Biq Mac QUBO (0/1, from 1, rows off the diagonal count twice)",
-    "qubist": "a Qubist Ising model (-1/+1, from 0)",
+    "biqmac": "a Biq Mac QUBO (0/1 variables numbered from 1, where terms off the diagonal count twice)",
+    "qubist": "a Qubist Ising model (-1/+1 spins numbered from 0)",
 }
 
 
@@ -49,8 +49,8 @@ def _guess(name: str, size: int, rows: Triplets) -> str:
     }
     if not (choices := [format for format in fits if fits[format]]):
         raise InvalidRequest(
-            "has rows with i = j, unlike a max-cut graph, and with i > j, unlike a Biq Mac matrix; "
-            "without its header it would be a list of terms that count once each"
+            "fits no known format: it has rows with i = j, unlike a max-cut graph, and with i > j, unlike a "
+            "Biq Mac matrix. If each row `i j value` is a term that counts once, delete the header line"
         )
     if fits["maxcut"] and re.fullmatch(r"g\d+(\.txt)?", name):  # Gset
         return "maxcut"

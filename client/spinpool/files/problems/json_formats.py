@@ -40,7 +40,8 @@ class _Terms:
         listed, taken = field(document, name, list), self._numbers[name]
         for number in (number for number, term in enumerate(listed) if term is not taken):
             raise InvalidRequest(
-                f"needs numbers as {', '.join(dict.fromkeys(_TERM_KEYS[name]))}", field=f"{name}[{number}]"
+                f"must have a number for each of {', '.join(dict.fromkeys(_TERM_KEYS[name]))}",
+                field=f"{name}[{number}]",
             )
         if len(taken) != 3 * len(listed):
             raise InvalidRequest(f"has terms outside {name}")
@@ -48,7 +49,8 @@ class _Terms:
         is_good = np.isin(ends, ids).all(axis=1) & ((ends[:, 0] == ends[:, 1]) == (name == "linear_terms"))
         if not is_good.all():
             raise InvalidRequest(
-                "needs ids of different variables in variable_ids", field=f"{name}[{is_good.argmin()}]"
+                "must use ids from variable_ids, and must not couple a variable to itself",
+                field=f"{name}[{is_good.argmin()}]",
             )
         return order[ids.searchsorted(ends, sorter=order)], _numbers(np.asarray(taken)[2::3], name)
 

@@ -122,7 +122,7 @@ class Lines:
 
     def take(self, what: str) -> Line:
         if not (line := next(self, None)):
-            raise InvalidRequest(f"ends where {what} should follow")
+            raise InvalidRequest(f"ends too early: {what} should come next")
         return line
 
     @property
@@ -136,5 +136,5 @@ class Lines:
                 raise InvalidRequest(f"line {number} has an empty cell")
         is_headed = self.titles and headings.term_columns(self.titles[-1][1], is_comment=False)
         for number, text in self.titles[:-1] if is_headed else self.titles:
-            note = f"line {number}, {text.strip()!r:.60}, is taken for a title"
+            note = f"line {number}, {text.strip()!r:.60}, was skipped, because it looks like a title"
             warnings.warn(note, SkippedLine, stacklevel=5)

@@ -30,7 +30,7 @@ def from_matrix(format: str, labels: Sequence[Hashable], Q: Any, vartype: Vartyp
     """`Q` is dense or sparse, and means what it does as `J` in `sample`."""
     if not vartype:
         raise InvalidRequest(
-            f"is a matrix Q, with E = x'Qx, but does not say what x is; {vartype_advice(format)}"
+            f"is a matrix Q, with E = x'Qx, but does not say which values x takes; {vartype_advice(format)}"
         )
     terms = problem_terms(np.zeros(len(labels)), (), Q, vartype, 0.0)["problem"]
     problem = Problem.parse(terms).sparse

@@ -62,8 +62,8 @@ class Triplets(NamedTuple):
         lower, upper = (np.c_[np.sort(self.pairs[side]), self.values[side]] for side in (below, above))
         if np.array_equal(lower[np.lexsort(lower.T)], upper[np.lexsort(upper.T)]):
             raise InvalidRequest(
-                "lists every edge in both directions, which could count once or twice; "
-                "delete the rows with i > j, and double the other edges if both were to count"
+                "lists every edge in both directions, so it is unclear whether each counts once or twice; "
+                "delete the rows with i > j, and double the remaining weights if both were meant to count"
             )
 
     def declared(self, first: int, count: int) -> tuple[Sequence[int], Self]:

@@ -65,7 +65,7 @@ def read_uai(lines: Lines) -> Instance:
     scopes, energies = _scopes(words, size), array("d")
     for length in (2 ** (scopes >= 0).sum(axis=1)).tolist():
         if (stated := words.count("a table's length")) != length:
-            raise words.fault(f"a table of {length} weights is due, not one of {stated}")
+            raise words.fault(f"this factor's table must have {length} weights, not {stated}")
         table = [words.energy() for _ in range(length)]
         energies.extend(table * (4 // length))  # the last variable runs fastest
     if extra := next(words.rest, None):

@@ -7,7 +7,7 @@ from spinpool_engine.samplers.spec import Sampler, lazily
 SAMPLER = Sampler(
     "anneal",
     "heuristic",
-    "A search for low energies, on its own schedule or yours; ignores `beta`.",
+    "Simulated annealing, which looks for low energies. It ignores `beta`, and gives no Boltzmann samples.",
     lazily(f"{__name__}.scheduled:start"),
     AnnealOptions,
     lambda plan: Effort(plan.request.num_reads).check(plan),

@@ -29,21 +29,30 @@ _Numbers = Annotated[Floats, PlainValidator(_as_list), nested_schema("number", r
 
 
 class AnnealOptions(SweepOptions):
-    beta_range: _Numbers | None = Field(default=None, description="The first beta and the last.")
+    beta_range: _Numbers | None = Field(
+        default=None, description="The beta at the start of the anneal, and at its end."
+    )
     beta_schedule_type: Literal["geometric", "linear", "custom"] | None = Field(
         default=None, description="How betas are spaced over the range; geometric by default."
     )
-    beta_schedule: _Numbers | None = Field(default=None, description="Each beta, in place of a range.")
-    num_sweeps_per_beta: Sweeps = Field(default=1, description="It must divide `num_sweeps`.")
-    proposal_acceptance_criteria: Literal["Metropolis", "Gibbs"] | None = Field(
-        default=None, description="The rule of each update; Metropolis by default."
+    beta_schedule: _Numbers | None = Field(
+        default=None, description="The list of betas to go through, in place of `beta_range`."
     )
-    randomize_order: bool = Field(default=False, description="Each update picks a variable at random.")
+    num_sweeps_per_beta: Sweeps = Field(
+        default=1, description="Sweeps at each beta. It must divide `num_sweeps`."
+    )
+    proposal_acceptance_criteria: Literal["Metropolis", "Gibbs"] | None = Field(
+        default=None, description="The rule for accepting a flip; Metropolis by default."
+    )
+    randomize_order: bool = Field(
+        default=False, description="Update variables in a random order, not by their numbers."
+    )
     h_gain_schedule: _Numbers | None = Field(
-        default=None, description="For each beta, a factor on the fields of the problem's -1/+1 form."
+        default=None,
+        description="For each beta, a number that multiplies the fields of the problem's -1/+1 form.",
     )
     reinitialize_state: bool = Field(
-        default=True, description="If false, each read starts from the one before."
+        default=True, description="If false, each anneal starts from the sample that the one before it gave."
     )
 
     @property
@@ -72,7 +81,7 @@ class AnnealOptions(SweepOptions):
         if (ends := self.beta_range) is None:
             return
         if len(ends) != 2:
-            raise InvalidRequest("must be two numbers", field="beta_range")
+            raise InvalidRequest("must be two numbers: the first beta and the last", field="beta_range")
         require(ends >= 0, ends, "must be at least 0", "beta_range")
         if self.beta_schedule_type != "linear" and self.num_betas > 1:
             require(ends > 0, ends, "must be above 0, unless the schedule is linear", "beta_range")
@@ -82,7 +91,9 @@ class AnnealOptions(SweepOptions):
         if (betas := self.beta_schedule) is None:
             self._check_range()
         elif self.beta_range is not None or self.beta_schedule_type not in (None, "custom"):
-            raise InvalidRequest("takes the place of a range and its spacing", field="beta_schedule")
+            raise InvalidRequest(
+                "replaces `beta_range` and `beta_schedule_type`, so leave those out", field="beta_schedule"
+            )
         elif self.num_sweeps not in (None, len(betas) * self.num_sweeps_per_beta):
             raise InvalidRequest("does not match `beta_schedule`; leave it out", field="num_sweeps")
         else:
@@ -90,7 +101,7 @@ class AnnealOptions(SweepOptions):
         if self.h_gain_schedule is not None and len(self.h_gain_schedule) != self.num_betas:
             raise InvalidRequest(f"needs a gain for each of {self.num_betas} betas", field="h_gain_schedule")
         if self.time_limit and not self.reinitialize_state:
-            raise InvalidRequest("cannot stop reads that follow one another", field="time_limit")
+            raise InvalidRequest("cannot be used when `reinitialize_state` is false", field="time_limit")
         return self
 
     def check(self, plan: "Plan") -> None:
@@ -99,7 +110,7 @@ class AnnealOptions(SweepOptions):
             () if self.initial_states is None else self.initial_states
         )[-2:-1] not in ((), (1,)):
             raise InvalidRequest(
-                "must be one state, where reads follow one another", field="options.initial_states"
+                "must be a single state when `reinitialize_state` is false", field="options.initial_states"
             )
         if self.has_schedule:
             check_size(self.num_betas, MOST_BETAS, "betas", "options.num_sweeps")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from spinpool_engine.plan import Plan
 
 MAX_TRANSVERSE_RATE = 100
-PATH_INTEGRAL = Method("path-integral", "Lower beta", default_updates=2**28, has_free_lanes=False)
+PATH_INTEGRAL = Method("path-integral", "lower beta", default_updates=2**28, has_free_lanes=False)
 
 
 def worldline_room(rate: float) -> int:
@@ -28,12 +28,22 @@ class EmulatorOptions(MonteCarloOptions):
 
     warp: AnyWarp = Field(
         default_factory=lambda: PRESETS["harsh"],
-        description="A preset (`harsh` by default); a multiple of `harsh`, where 0 is ideal; or each size.",
+        description="How the device distorts the problem. Give a preset (`hardware`, `harsh` or `all`; "
+        "`harsh` by default), a number that scales `harsh` (0 is no distortion), or an object with the size "
+        "of each kind of distortion.",
     )
-    gamma: float = Field(default=0, ge=0, le=1e100, description="The transverse field.")
-    drift: Size = Field(default=0, description="The spread of offsets that are new in every job.")
-    engine: Literal["auto", "gibbs"] = Field(default="auto", description="What samples the warped problem.")
-    readout_noise: float = Field(default=0, ge=0, le=0.5, description="The chance of misreading a spin.")
+    gamma: float = Field(
+        default=0, ge=0, le=1e100, description="The strength of the transverse (quantum) field."
+    )
+    drift: Size = Field(
+        default=0, description="The standard deviation of extra fields that are drawn anew for each job."
+    )
+    engine: Literal["auto", "gibbs"] = Field(
+        default="auto", description="The sampler that is used on the distorted problem."
+    )
+    readout_noise: float = Field(
+        default=0, ge=0, le=0.5, description="The probability that a spin is read out flipped."
+    )
 
     def transverse_rate(self, beta: float) -> float:
         """Gamma times the device's true beta."""
@@ -43,10 +53,10 @@ class EmulatorOptions(MonteCarloOptions):
 def _check(plan: "Plan") -> None:
     assert isinstance(plan.options, EmulatorOptions)
     if (rate := plan.options.transverse_rate(plan.largest_beta)) > MAX_TRANSVERSE_RATE:
-        cause = f"beta times gamma is {rate:g}, over the limit of {MAX_TRANSVERSE_RATE}"
+        cause = f"beta times gamma is {rate:g}, over the limit of {MAX_TRANSVERSE_RATE}; lower one of them"
         raise InvalidRequest(cause, field="options.gamma")
     if plan.options.gamma and not isinstance(plan.request.beta, float):
-        raise InvalidRequest("must be one number, where there is a transverse field", field="beta")
+        raise InvalidRequest("must be one number, not an array, when the option `gamma` is set", field="beta")
     if rate:
         PATH_INTEGRAL.check(plan, spin_bytes=3 + 8 * worldline_room(rate))
 
@@ -54,7 +64,7 @@ def _check(plan: "Plan") -> None:
 SAMPLER = Sampler(
     "emulator",
     "emulated",
-    "A stand-in for annealing hardware, which warps its parameters and may have a transverse field.",
+    "A software imitation of a quantum annealer. Like a real one, it distorts (warps) the problem.",
     lazily(f"{__name__}.run:EmulatorRun"),
     EmulatorOptions,
     _check,

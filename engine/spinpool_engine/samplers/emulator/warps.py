@@ -16,15 +16,30 @@ class Warp(StrictModel):
 
     field_step: Size = Field(default=0, description="Fields are rounded to multiples of this.")
     coupling_step: Size = Field(default=0, description="Couplings are rounded to multiples of this.")
-    gain: Size = Field(default=0, description="The spread, around 1, of each qubit's and coupler's gain.")
-    offset: Size = Field(default=0, description="The spread of each qubit's offset.")
-    coupling_offset: Size = Field(default=0, description="The spread of each coupler's offset.")
+    gain: Size = Field(
+        default=0,
+        description="The spread of the random factor, around 1, that multiplies each field and coupling.",
+    )
+    offset: Size = Field(default=0, description="The spread of the random error that is added to each field.")
+    coupling_offset: Size = Field(
+        default=0, description="The spread of the random error that is added to each coupling."
+    )
     leak: Size = Field(default=0, description="The share of its neighbours' fields that a qubit gets.")
     susceptibility: float = Field(
-        default=0, ge=-1, le=1, description="Adds this times J h from each neighbour."
+        default=0,
+        ge=-1,
+        le=1,
+        description="For each neighbour, a field gains this times the coupling times that neighbour's field.",
     )
-    saturation: float | None = Field(default=None, ge=1e-3, le=1e6, description="Terms become s tanh(x / s).")
-    beta: float = Field(default=1, gt=0, le=100, description="The true beta, over the one asked for.")
+    saturation: float | None = Field(
+        default=None,
+        ge=1e-3,
+        le=1e6,
+        description="Limits large terms: with this as s, each term x becomes s tanh(x / s).",
+    )
+    beta: float = Field(
+        default=1, gt=0, le=100, description="The device's true beta, divided by the beta that was asked for."
+    )
 
 
 # D-Wave's figures for integrated control errors are in programmed units, which this turns into beta E.
@@ -51,7 +66,10 @@ def _as_warp(value: Any) -> Warp:
             raise InvalidRequest(unknown_name("preset", value, PRESETS))
         return PRESETS[value]
     if type(value) not in (int, float) or not 0 <= value <= _MOST_STRENGTH:
-        raise InvalidRequest(f"must be a preset, an object, or a strength from 0 to {_MOST_STRENGTH}")
+        raise InvalidRequest(
+            f"must be a preset ({', '.join(PRESETS)}), a strength from 0 to {_MOST_STRENGTH}, "
+            "or a dictionary with the size of each kind of distortion"
+        )
     return Warp(
         **{name: value * size for name, size in PRESETS["harsh"].model_dump(exclude_unset=True).items()}
     )

@@ -25,7 +25,9 @@ _SURE_ENTRIES_A_SECOND, _SURE_ANALYSED_A_SECOND = 2**26, 2**18
 
 def refusal(plan: "Plan", too_wide: TooWide) -> InvalidRequest:
     return InvalidRequest(
-        f"too wide for `exact`: {too_wide.reason}; use `gibbs` or `tempering`", field=plan.graph_field
+        "the graph is too wide for `exact`, which needs a small or thinly connected graph "
+        f"({too_wide.reason}); use the sampler `auto`, `gibbs` or `tempering`",
+        field=plan.graph_field,
     )
 
 
@@ -62,7 +64,7 @@ def suits(task: "Task") -> Slices[bool]:
 SAMPLER = Sampler(
     "exact",
     "exact",
-    "Exact draws, ln Z and marginals on any graph of small treewidth, Chimera(4,4,4) included.",
+    "Exact samples, ln Z and marginals, for a small or thinly connected graph (one of small treewidth).",
     lazily(f"{__name__}.run:ExactRun"),
     check=_check,
     gives_log_z=True,

@@ -2,5 +2,7 @@
 
 from spinpool_engine.monte_carlo.effort import Method
 
-METHOD = Method("gibbs", "Use `tempering` or `auto`", default_updates=2**36)
-SAMPLER = METHOD.sampler("Vectorised Gibbs sampling on any graph.", f"{__name__}.run:GibbsRun")
+METHOD = Method("gibbs", "use the sampler `auto` or `tempering`", default_updates=2**36)
+SAMPLER = METHOD.sampler(
+    "Monte Carlo at one temperature, on any graph (Gibbs sampling).", f"{__name__}.run:GibbsRun"
+)

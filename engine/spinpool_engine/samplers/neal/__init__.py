@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from spinpool_engine.plan import Plan
 
 MAX_EDGES = 4_000_000  # it reads them anew in each call, and holds the GIL meanwhile
-METHOD = Method("neal", "Use `auto`", default_updates=2**31, has_free_lanes=False)
+METHOD = Method("neal", "use the sampler `auto`", default_updates=2**31, has_free_lanes=False)
 
 
 def _check(plan: "Plan") -> None:
@@ -20,7 +20,9 @@ def _check(plan: "Plan") -> None:
 
 
 SAMPLER = replace(
-    METHOD.sampler("D-Wave's neal, with Gibbs updates at `beta`.", f"{__name__}.run:NealRun"),
+    METHOD.sampler(
+        "D-Wave's neal, held at `beta` with Gibbs updates. Use it for comparisons.", f"{__name__}.run:NealRun"
+    ),
     check=_check,
     limits=METHOD.limits | {"edges": MAX_EDGES},
 )

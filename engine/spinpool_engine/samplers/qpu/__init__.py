@@ -23,24 +23,46 @@ class Native(StrictModel):
     )
     graph_id: str | None = Field(description="The working graph that it was embedded on.")
     parameters: dict[str, Any] = Field(
-        default_factory=dict, description="D-Wave's own, passed on as they are."
+        default_factory=dict, description="D-Wave's own solver parameters, which are passed on unchanged."
     )
 
 
 class QpuOptions(Options):
     out_of_range: Literal["refuse", "clip", "scale"] = Field(
-        default="refuse", description="What to do with terms that the device cannot take."
+        default="refuse",
+        description="If a field or coupling is too large for the device: refuse the job, clip that "
+        "term, or scale the whole batch down.",
     )
-    annealing_time: float | None = Field(default=None, gt=0, le=1e9, description="In microseconds.")
+    annealing_time: float | None = Field(
+        default=None, gt=0, le=1e9, description="The length of each anneal, in microseconds."
+    )
     anneal_schedule: Annotated[list[_SchedulePoint], Field(min_length=2, max_length=1000)] | None = Field(
         default=None, description="[microseconds, anneal fraction] points of a forward anneal."
     )
     num_spin_reversal_transforms: int = Field(
-        default=0, ge=0, le=10_000, description="Splits the reads over this many random gauges."
+        default=0,
+        ge=0,
+        le=10_000,
+        description="Split the samples among this many copies of the problem, each with a random set of "
+        "spins reversed. That averages out some of the device's errors.",
     )
-    chain_strength: float = Field(default=1, gt=0, le=1, description="As a share of the strongest coupling.")
-    tile: int | None = Field(default=None, ge=0, le=10_000, description="Runs every row on this one tile.")
-    native: Native | None = Field(default=None, description="Sends one embedded problem as it is.")
+    chain_strength: float = Field(
+        default=1,
+        gt=0,
+        le=1,
+        description="The coupling between qubits that stand for one variable, as a fraction of the device's "
+        "strongest coupling.",
+    )
+    tile: int | None = Field(
+        default=None,
+        ge=0,
+        le=10_000,
+        description="Run every row on this one tile. "
+        "A tile is one of the places on the chip where the problem fits.",
+    )
+    native: Native | None = Field(
+        default=None, description="Send one problem that you have already placed on qubits, unchanged."
+    )
 
     @property
     def anneal(self) -> dict[str, Any]:
@@ -50,9 +72,11 @@ class QpuOptions(Options):
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
         if self.native and (others := self.model_fields_set - {"native", "aggregate", "time_limit"}):
-            raise InvalidRequest("has no use beside `native`", field=min(others))
+            raise InvalidRequest("cannot be used together with the option `native`", field=min(others))
         if self.anneal_schedule and self.annealing_time:
-            raise InvalidRequest("give it or `annealing_time`, not both", field="anneal_schedule")
+            raise InvalidRequest(
+                "cannot be used together with `annealing_time`; give one of them", field="anneal_schedule"
+            )
         if self.anneal_schedule and self.anneal_schedule[0] != [0, 0]:
             raise InvalidRequest("must start at [0, 0]", field="anneal_schedule")
         return self
@@ -67,14 +91,14 @@ class QpuOptions(Options):
             )
         if not len(self.native.qubits) == len(set(self.native.qubits)) == plan.problem.num_variables:
             raise InvalidRequest(
-                "needs one qubit of its own for each variable", field="options.native.qubits"
+                "must list a different qubit for each variable", field="options.native.qubits"
             )
 
 
 SAMPLER = Sampler(
     "qpu",
     "hardware",
-    "A D-Wave QPU. It never falls back to software.",
+    "A D-Wave quantum annealer, reached through a pool. It never falls back to software.",
     lazily("spinpool_worker.qpu.run:start"),
     QpuOptions,
     worker_class=QPU,

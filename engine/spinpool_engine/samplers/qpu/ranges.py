@@ -54,7 +54,11 @@ def native_scale(problem: Problem, ranges: Ranges, auto_scale: bool, field: str)
         for name, values in terms.items()
     )
     if not auto_scale and largest > _ROUNDING:
-        raise InvalidRequest(f"is off, and a bias is {largest:.3g} times the end of {name}", field=field)
+        raise InvalidRequest(
+            f"is off, and a term is {largest:.3g} times the limit of the solver's {name}; "
+            "turn it on, or scale the problem down",
+            field=field,
+        )
     return float(largest) if auto_scale and largest else 1.0
 
 
@@ -93,7 +97,7 @@ def check_fit(plan: Plan, device: DeviceLimits) -> None:
     options, size, qubits = plan.options, plan.problem.num_variables, device.timing.qubits_in_all
     assert isinstance(options, QpuOptions)
     if size > qubits:
-        cause = f"no embedding can exist of {size:,} variables on a QPU of {qubits:,} qubits"
+        cause = f"has {size:,} variables, and the QPU has only {qubits:,} qubits, so no embedding can exist"
         raise InvalidRequest(cause, field="problem.h")
     if options.native:
         native_scale(

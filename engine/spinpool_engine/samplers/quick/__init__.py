@@ -17,7 +17,7 @@ _MOST_SLOWNESS = 3
 
 class QuickOptions(Options):
     num_sweeps: Annotated[int, Field(ge=1, le=10**6)] | None = Field(
-        default=None, description="The length of the anneal, if there is one."
+        default=None, description="The number of sweeps to anneal for, if it anneals."
     )
 
 
@@ -39,7 +39,8 @@ def beta_share(progress: Floats) -> Floats:
 SAMPLER = Sampler(
     "quick",
     None,
-    "Boltzmann samples if they take well under a second, else an anneal to `beta`. Read the guarantee.",
+    "Boltzmann samples if they take well under a second, and otherwise an anneal down to `beta`. "
+    "The result's `guarantee` says which you got.",
     lazily(f"{__name__}.run:QuickRun"),
     QuickOptions,
 )

@@ -17,19 +17,21 @@ class SolveOptions(Options):
         default=1.0,
         gt=0,
         le=1e6,
-        description="With no `time_limit`: times the usual work, of some ten seconds.",
+        description="How much work the search may do, if there is no `time_limit`. 1 is roughly ten seconds.",
     )
 
     def check(self, plan: "Plan") -> None:
         if self.time_limit and self.effort != 1:
-            raise InvalidRequest("has no use beside `time_limit`; give one of them", field="options.effort")
+            raise InvalidRequest(
+                "cannot be used together with `time_limit`; give one of them", field="options.effort"
+            )
         super().check(plan)
 
 
 SAMPLER = Sampler(
     "solve",
     "heuristic",
-    "The lowest energies that it can find, proven where the graph allows; ignores `beta`.",
+    "Searches for the lowest energy, and proves it optimal where it can. It ignores `beta`.",
     lazily(f"{__name__}.run:SolveRun"),
     SolveOptions,
     can_be_stopped=True,

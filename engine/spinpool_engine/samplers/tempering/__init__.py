@@ -3,8 +3,13 @@
 from spinpool_engine.monte_carlo.effort import Method
 
 METHOD = Method(
-    "tempering", "Lower beta, use `anneal` if low energies will do", default_updates=2**36, has_ladders=True
+    "tempering",
+    "lower beta, use `solve` if you only need low energies",
+    default_updates=2**36,
+    has_ladders=True,
 )
 SAMPLER = METHOD.sampler(
-    "Parallel tempering for cold or many-moded problems. Estimates ln Z.", f"{__name__}.run:TemperingRun"
+    "Parallel tempering: Monte Carlo at several temperatures at once, for problems that are cold or have "
+    "many basins. It also estimates ln Z.",
+    f"{__name__}.run:TemperingRun",
 )

@@ -63,8 +63,9 @@ def find_ladders(task: Task) -> Slices[Floats]:
             break
         if len(rungs) == MAX_TEMPERATURES:
             raise NotConverged(
-                f"tempering would need more than {MAX_TEMPERATURES} temperatures for a problem this large "
-                "and cold; use `gibbs`, with the option `best_effort` if it does not converge"
+                f"`tempering` would need more than {MAX_TEMPERATURES} temperatures for a problem this "
+                "large and cold; lower beta, or use `gibbs`, with the option `best_effort` if that "
+                "does not converge"
             )
         pilot.chains.beta_scale[:, 0] = pilot.by_lane(rungs[-1])
         yield from pilot.run(_STEP)

@@ -61,8 +61,9 @@ class TemperingRun(Climb):
         self.effort.check_room(
             self.task.rows, self.task.size, max(self.temperatures, math.ceil(tops.max()) + 1)
         )
-        if mixing := self.ladder.scales[0].min() * self.task.plan.largest_beta:
-            self.advice = self.advice.replace("Lower beta", f"Lower beta (it is quick up to {mixing:.2g})")
+        if quick_beta := self.ladder.scales[0].min() * self.task.plan.largest_beta:
+            quick = f"lower beta (the chains converge quickly up to beta {quick_beta:.2g})"
+            self.advice = self.advice.replace("lower beta", quick)
 
     def make_ensemble(self) -> Slices[Ensemble]:
         ensemble = yield from super().make_ensemble()
@@ -180,9 +181,13 @@ class TemperingRun(Climb):
 
     def describe_failure(self) -> str:
         if self._is_too_low:
-            return "its estimate of ln Z is below a lower bound, so it has missed a basin"
-        renewed = f"{self.verdict['renewed']:.0%} of its states came down from the hottest temperature"
-        return f"{super().describe_failure()}, and {renewed}"
+            return (
+                "Its estimate of ln Z is below a lower bound, so it has missed a basin of low-energy states"
+            )
+        renewed = (
+            f"{self.verdict['renewed']:.0%} of the coldest states have come from the hottest temperature"
+        )
+        return f"{super().describe_failure()}, and {renewed} ({_RENEWED_SHARE:.0%} are needed)"
 
     def draws(self) -> Draws:
         draws, ensemble = super().draws(), self.ensemble

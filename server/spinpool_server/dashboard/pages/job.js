@@ -41,7 +41,7 @@ function verdictOf(job, status) {
     case "failed":
       return ["The job failed, and has no result.", withCode(job.error.detail)];
     default:
-      return ["The job finished, but its result is no longer kept.", `${markOf(job)[2] ?? ""} It went at ${moment(job.expires_at)}.`];
+      return ["The job finished, but its result is no longer kept.", `${markOf(job)[2] ?? ""} It was removed at ${moment(job.expires_at)}.`];
   }
 }
 
@@ -86,12 +86,12 @@ function About({ job }) {
     job.label?.length > LONG_LABEL && ["Label", html`<bdi>${job.label}</bdi>`],
     ["User", html`<bdi>${job.user}</bdi>`],
     job.file && ["File", html`<bdi>${job.file.name}</bdi>`, job.file.description],
-    ["Asked for", job.sampler],
+    ["Sampler asked for", job.sampler],
     ["Submitted", moment(job.submitted_at)],
     ["Ended", job.ended_at && moment(job.ended_at)],
     ...timing,
     job.result && ["Kept until", moment(job.expires_at)],
-    job.attempts > 1 && ["Attempts", job.attempts, "Its worker stopped, or handed it on."],
+    job.attempts > 1 && ["Attempts", job.attempts, "Its worker stopped, or passed the job to another worker."],
   ];
   return html`<${Card} title="Job"><${Facts} entries=${entries} /><//>`;
 }

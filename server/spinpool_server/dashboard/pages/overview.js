@@ -40,7 +40,7 @@ export function OverviewPage({ status, isAdmin }) {
     <${Title} text="Overview" />
     <${Problem} text=${!status.workers.length && "No worker is running, so no job can start. The pool's admin starts one with `spinpool worker`."} />
     <${Tiles} ...${status} />
-    <${Card} title=${isAdmin ? "Running and next" : "Your running and next jobs"} tools=${html`<a href="#jobs?show=open">All open jobs</a>`}>
+    <${Card} title=${isAdmin ? "Running and next" : "Your running and next jobs"} tools=${html`<a href="#jobs?show=open">All queued and running jobs</a>`}>
       <${JobTable} jobs=${status.jobs.slice(0, SHOWN_OPEN)} withUsers=${isAdmin} empty="Nothing is waiting." />
       ${status.jobs.length > SHOWN_OPEN && html`<${Hint}>More are waiting behind these.<//>`}
     <//>

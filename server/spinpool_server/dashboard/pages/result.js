@@ -8,21 +8,21 @@ import { counted, precise, whole, withError } from "../words.js";
 const DIAGNOSTICS = {
   converged: ["Converged", "Whether the chains agree with each other, and have stopped drifting."],
   r_hat: ["R-hat", "Near 1 when the chains agree. This is the worst over all the variables."],
-  ess: ["Effective size", "How many independent draws the monitored ones are worth."],
+  ess: ["Effective sample size", "How many independent samples the states that were checked are worth."],
   unconverged_rows: ["Rows not converged"],
   num_sweeps: ["Sweeps", "A sweep updates every variable once."],
-  chains: ["Chains"],
-  adaptive: ["Chose its length"],
-  assisted: ["Needed larger moves", "Cluster flips, or jumps between basins."],
+  chains: ["Chains", "Separate Monte Carlo runs, which are compared with each other."],
+  adaptive: ["Automatic length", "Whether the sampler chose the number of sweeps itself."],
+  assisted: ["Needed larger moves", "Whether many variables had to be flipped at once, to get the chains moving."],
   temperatures: ["Temperatures"],
-  renewed: ["Renewed", "The share of the coldest states that came down from the hottest."],
+  renewed: ["Renewed", "The share of the coldest states that have come from the hottest temperature."],
   timed_out: ["Reached its time limit"],
   is_optimal: ["Proven optimal"],
   stopped: ["Stopped early"],
   constraints: ["Constraints found", "Groups of variables whose penalty seems to fix how many are 1."],
   broken_constraints: ["Constraints broken"],
-  broken: ["Broken", "The variables of the first few, by their numbers."],
-  searched_variables: ["Variables searched", "The others were settled exactly."],
+  broken: ["Broken", "The variables of the first few broken constraints, by their numbers."],
+  searched_variables: ["Variables searched", "The others were solved exactly."],
   found_by: ["Found by"],
 };
 
@@ -43,9 +43,9 @@ function solutionVerdict({ lowest_energy, diagnostics, constraints }, file) {
 export function resultVerdict({ result, file }) {
   if (isSolution(result)) return solutionVerdict(result, file);
   const rows = countRows(result.shape);
-  const reads = `${counted(sum(result.energies.counts) / rows, "read")} of ${counted(result.shape.at(-1), "variable")}`;
-  const drawn = `${reads}${result.rows ? ` for each of ${counted(rows, "row")}` : ""}, from ${result.sampler}.`;
-  const advice = result.diagnostics.converged === false ? "Run it again for longer, or leave the sampler and its length to auto." : "";
+  const samples = `${counted(sum(result.energies.counts) / rows, "sample")} of ${counted(result.shape.at(-1), "variable")}`;
+  const drawn = `${samples}${result.rows ? ` for each of ${counted(rows, "row")}` : ""}, from ${result.sampler}.`;
+  const advice = result.diagnostics.converged === false ? "Run it again with more sweeps, or with the sampler auto and its default options." : "";
   const logZ = result.log_z === null ? "" : `ln Z is ${withError(result.log_z, result.log_z_error)}.`;
   return [`${drawn} ${result.verdict}`, advice || logZ];
 }
@@ -65,7 +65,7 @@ function Numbers({ result, file }) {
     log_z === null ? noLogZ : ["ln Z", withError(log_z, log_z_error), log_z_error ? "An estimate, with its standard error." : result.guarantee === "exact" && "Exact, so it has no error."],
     result.guarantee !== "heuristic" && ["Beta", betas.length > 1 ? `${precise(betas[0])} to ${precise(betas.at(-1))}` : precise(betas[0])],
     ["Sampler", result.sampler],
-    ["Samples", result.shape.map(whole).join(" × ")],
+    ["Shape of the samples", result.shape.map(whole).join(" × ")],
     ["Seed", result.seed],
   ];
   return html`<${Card} title="Result"><${Facts} entries=${entries} /><//>`;
@@ -90,8 +90,8 @@ function Histogram({ result, file }) {
   const middles = counts.map((_, bin) => shown((edges[bin] + edges[bin + 1]) / 2));
   const labels = counts.length > 1 ? middles : [precise(middles[0])];
   return html`
-    <${Card} title="Reads by ${x.toLowerCase()}">
-      <${Plot} counts labels=${labels} series=${[{ label: "Reads", data: counts }]} x=${x} y="Reads" text=${whole} />
+    <${Card} title="Samples by ${x.toLowerCase()}">
+      <${Plot} counts labels=${labels} series=${[{ label: "Samples", data: counts }]} x=${x} y="Samples" text=${whole} />
     <//>`;
 }
 
@@ -129,7 +129,7 @@ function Means({ result, file }) {
 function BestSample({ result, file }) {
   const names = namesOf(result.best_sample, file);
   return html`
-    <${Card} title=${isSolution(result) ? "Solution" : "The read with the lowest energy"}>
+    <${Card} title=${isSolution(result) ? "Solution" : "The sample with the lowest energy"}>
       <ul class="sample" tabindex="0" aria-label="Values">
         ${result.best_sample.map((value, place) => html`<li class=${value > 0 ? "up" : ""}><bdi>${names[place]}</bdi> = <b>${value}</b></li>`)}
       </ul>

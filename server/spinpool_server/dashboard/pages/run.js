@@ -106,21 +106,21 @@ function Settings({ file, reading, read }) {
   }, setProblem);
   const [solve, sample, both] = [binder(solving, setSolving), binder(sampling, setSampling), binder(common, setCommon)];
   const seconds = { type: "number", min: "0.001", step: "any" };
-  const submit = (event) => (read.isCurrent && read.error ? (event.preventDefault(), setProblem("First settle how the file is read, above.")) : run(event));
+  const submit = (event) => (read.isCurrent && read.error ? (event.preventDefault(), setProblem("The file cannot be read yet. Answer the message above first.")) : run(event));
   return html`
     <${Card} title="What to do">
       <form class="stack" onSubmit=${submit}>
         <div class="choices" role="radiogroup" aria-label="What to do">
-          <${Choice} value="solve" title="Solve" action=${action} setAction=${setAction}>Look for the best value, and prove it where the graph allows.<//>
+          <${Choice} value="solve" title="Solve" action=${action} setAction=${setAction}>Look for the best solution, and prove it optimal where possible.<//>
           <${Choice} value="sample" title="Sample" action=${action} setAction=${setAction}>Draw states with their Boltzmann probabilities.<//>
         </div>
         <div class="fields" key=${action}>
-          ${action === "solve" ? html`<${Field} label="Time limit" hint="Seconds. It may end sooner." required ...${seconds} ...${solve("time_limit")} />` : html`
-            <${Field} label="Beta" hint="The inverse temperature." type="number" min="0" step="any" required ...${sample("beta")} />
-            <${Field} label="Reads" hint="How many samples." type="number" min="1" max="100000" required ...${sample("num_reads")} />
+          ${action === "solve" ? html`<${Field} label="Time limit" hint="In seconds. A proof ends the search sooner." required ...${seconds} ...${solve("time_limit")} />` : html`
+            <${Field} label="Beta" hint="One over the temperature." type="number" min="0" step="any" required ...${sample("beta")} />
+            <${Field} label="Samples" hint="How many to draw." type="number" min="1" max="100000" required ...${sample("num_reads")} />
             <${Field} label="Sampler" hint=${withCode(samplers.find(({ name }) => name === sampling.sampler)?.description ?? "")}
               choices=${["auto", ...served].map((name) => [name, name])} ...${sample("sampler")} />
-            <${Field} label="ln Z" choices=${[["false", "If it comes free"], ["true", "Always"]]} ...${sample("log_z")} />
+            <${Field} label="ln Z" choices=${[["false", "Only if it takes no extra work"], ["true", "Always"]]} ...${sample("log_z")} />
             <${Field} label="Time limit" hint="Seconds." placeholder="none" ...${seconds} ...${sample("time_limit")} />`}
           <${Field} label="Seed" placeholder="any" inputmode="numeric" pattern="[0-9]*" ...${both("seed")} />
           <${Field} label="Label" placeholder=${file.name} maxlength="1024" ...${both("label")} />

@@ -22,6 +22,6 @@ export function SignInPage({ reason }) {
       <${Field} label="Token" name="token" type="password" autocomplete="current-password" required />
       <${Problem} text=${problem} />
       <button class="primary">Sign in</button>
-      <${Hint}>The pool's admin gives you one. It stays in this tab until you close it.<//>
+      <${Hint}>Ask the pool's admin for a token. If you ran <code>spinpool up</code> yourself, it printed where yours is. The token is kept until you close this tab.<//>
     </form>`;
 }

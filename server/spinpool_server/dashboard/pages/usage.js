@@ -13,7 +13,7 @@ export function UsagePage({ isAdmin }) {
   const bind = binder(view, setView);
   return html`
     <${Title} text=${isAdmin ? "Usage" : "Your usage"}>
-      <${ActionButton} what="download the ledger" work=${() => download("usage?format=csv", "usage.csv")}>Download CSV<//>
+      <${ActionButton} what="download the usage" work=${() => download("usage?format=csv", "usage.csv")}>Download CSV<//>
     <//>
     <${Card} title=${isAdmin ? "By user and day" : "By day"}>
       <div class="fields">
@@ -24,6 +24,6 @@ export function UsagePage({ isAdmin }) {
     <//>
     <${Card} title="Quotas">
       <${Loaded} from=${accounts}>${(found) => html`<${AccountTable} accounts=${[found].flat()} />`}<//>
-      <${Hint}>Quotas count running jobs too. The chart has a job once it has ended.<//>
+      <${Hint}>Quotas count running jobs too. The chart counts a job only once it has ended.<//>
     <//>`;
 }
