@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 _SECTION = re.compile(r"\n\n(?:Attributes|Examples):\n")
-_ATTRIBUTE = re.compile(r"^    (\w+): (.*(?:\n        .*)*)", re.MULTILINE)
+_ATTRIBUTE = re.compile(r"^    (\w+)(?: \(.*?\))?: (.*(?:\n        .*)*)", re.MULTILINE)
 
 
 def _describe(schema: dict[str, Any], model: type[BaseModel]) -> None:

@@ -90,30 +90,33 @@ class Result(DocumentedModel):
     words.
 
     Attributes:
-        samples: The drawn states, as int8 with shape `[..., num_reads, N]`. Values are -1 or +1, or 0 or 1
-            for a `BINARY` problem. With the option `samples=False`, the shape is `[..., 0, N]`.
-        energies: The energy of each sample, including the offset, with shape `[..., num_reads]`.
-        log_z: ln Z for each row, with shape `[...]`. The samplers `chain` and `exact` give it exactly, and
-            `tempering` estimates it. The option `log_z` makes `auto` pick one of them.
-        log_z_error: The standard error of `log_z`, where that is an estimate.
-        counts: With the option `aggregate`, each distinct sample appears once, and this is how often it was
-            drawn. It has the shape of `energies`.
-        marginals: With the option `marginals`, the mean of each variable, with shape `[..., N]`.
-        correlations: With the option `marginals`, the mean product of the two variables of each edge, with
-            shape `[..., E]`. The product of their means is not subtracted.
-        marginals_error: The standard errors of `marginals`. They are 0 where the means are exact.
-        correlations_error: The standard errors of `correlations`. They are 0 where the means are exact.
-        moments: With the option `marginals`, more means by name, each with shape `[...]`. They are `energy`,
-            `energy_variance`, `magnetisation` (a sample's mean spin), `abs_magnetisation`, `magnetisation_2`
-            and `magnetisation_4` (its size, square and fourth power), and the same four for `overlap` (the
-            mean product of the spins of two samples).
-        moments_error: The standard errors of `moments`, under the same names.
+        samples (ndarray): The drawn states, as int8 with shape `[..., num_reads, N]`. Values are -1 or +1, or
+            0 or 1 for a `BINARY` problem. With the option `samples=False`, the shape is `[..., 0, N]`.
+        energies (ndarray): The energy of each sample, including the offset, with shape `[..., num_reads]`.
+        log_z (ndarray | None): ln Z for each row, with shape `[...]`. The samplers `chain` and `exact` give
+            it exactly, and `tempering` estimates it. The option `log_z` makes `auto` pick one of them.
+        log_z_error (ndarray | None): The standard error of `log_z`, where that is an estimate.
+        counts (ndarray | None): With the option `aggregate`, each distinct sample appears once, and this is
+            how often it was drawn. It has the shape of `energies`.
+        marginals (ndarray | None): With the option `marginals`, the mean of each variable, with shape
+            `[..., N]`.
+        correlations (ndarray | None): With the option `marginals`, the mean product of the two variables of
+            each edge, with shape `[..., E]`. The product of their means is not subtracted.
+        marginals_error (ndarray | None): The standard errors of `marginals`. They are 0 where the means are
+            exact.
+        correlations_error (ndarray | None): The standard errors of `correlations`. They are 0 where the means
+            are exact.
+        moments (dict | None): With the option `marginals`, more means by name, each with shape `[...]`. They
+            are `energy`, `energy_variance`, `magnetisation` (a sample's mean spin), `abs_magnetisation`,
+            `magnetisation_2` and `magnetisation_4` (its size, square and fourth power), and the same four for
+            `overlap` (the mean product of the spins of two samples).
+        moments_error (dict | None): The standard errors of `moments`, under the same names.
         sampler: The name of the sampler that drew the samples. If you asked for `auto`, it is the one that
             was picked.
         guarantee: `exact` for independent draws from the Boltzmann distribution, `mcmc` for Monte Carlo
             samples, `heuristic` for a search for low energies, `hardware` for a quantum annealer, or
             `emulated` for software that imitates one.
-        beta: The beta that was asked for, as a number or an array.
+        beta (float | ndarray): The beta that was asked for, as a number or an array.
         seed: The seed that was used, whether you gave it or it was picked for you.
         settings: The keywords of the call. With the same problem, they give the same samples again, unless
             the call had a time limit or used the sampler `quick` or `qpu`.

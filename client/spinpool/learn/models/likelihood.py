@@ -198,8 +198,8 @@ def log_likelihood(
         steps: The length of each annealing run. More steps narrow the range. By default the length grows
             until the chains' effective sample size is a quarter of their number, or a run takes about half a
             minute.
-        chains: The number of chains that anneal forwards. A quarter as many, and at least 16, anneal
-            backwards.
+        chains: The number of chains that anneal forwards, 256 by default. A quarter as many, and at least
+            16, anneal backwards.
         seed: Fixes the estimate.
 
     Returns:
