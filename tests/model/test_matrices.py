@@ -118,7 +118,7 @@ def test_a_graphs_nodes_are_numbers_if_they_can_be_and_else_keep_their_order(nam
         ({"edges": [[0, 1]], "J": sparse.eye_array(3)}, "J", "no edges"),
         ({"edges": nx.path_graph(3)}, "edges", "no `weight`"),
         ({"edges": nx.path_graph("ab"), "J": [1]}, "h", "3 entries for the graph's 2 nodes"),
-        ({"h": {"z": 1}, "edges": nx.path_graph("ab"), "J": [1]}, "h", "no node"),
+        ({"h": {"z": 1}, "edges": nx.path_graph("ab"), "J": [1]}, "h", "not a node"),
     ],
 )
 def test_a_bad_matrix_or_graph_is_refused_by_name(terms, field, cause):
@@ -133,7 +133,7 @@ def test_pandas_labels_and_clamps_name_a_graphs_nodes(nodes):
     result = sample(h, graph, options={"clamp": {nodes[1]: -1}})
     assert (result.samples == [-1, -1, 1]).all()
     assert np.array_equal(sample(h, graph, **result.settings).samples, result.samples)
-    with pytest.raises(InvalidRequest, match="no node"):
+    with pytest.raises(InvalidRequest, match="not a node"):
         sample(h, graph, options={"clamp": {0: 1}})
 
 

@@ -82,4 +82,5 @@ def test_a_penalty_that_is_too_small_is_reported(penalty, is_feasible):
     assert found.is_feasible == is_feasible == (sums == 1).all()
     assert (facts["constraints"], facts["broken_constraints"]) == (16, (sums != 1).sum())
     assert all(found.sample[variables].sum() != 1 for variables in facts["broken"])
-    assert ("meets all 16" if is_feasible else "BREAKS") in str(found.result)
+    for printed in (str(found.result), str(found), repr(found)):
+        assert ("meets all 16" if is_feasible else "BREAKS") in printed
