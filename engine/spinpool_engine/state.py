@@ -20,6 +20,11 @@ def capture(thing: Any) -> Plain:
     return [capture(getattr(thing, name)) for name in thing.saved] if hasattr(thing, "saved") else thing
 
 
+def arrays_in(parts: tuple[Any, ...]) -> tuple[np.ndarray, ...]:
+    """All that can change in a kernel's named tuple, and so all of it that needs saving."""
+    return tuple(part for part in parts if isinstance(part, np.ndarray))
+
+
 def _build(kind: Any, plain: Plain) -> Any:
     """With the named tuples that an annotation calls for."""
     if get_origin(kind) is dict:

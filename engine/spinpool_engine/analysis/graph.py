@@ -80,3 +80,10 @@ def graph_of(problem: Problem) -> Graph:
                 break
             _recent.pop(other, None)
     return graph
+
+
+def roots_of(parents: Indices) -> Indices:
+    """Each node's root, in a forest whose roots are their own parents."""
+    for _ in range(len(parents).bit_length()):
+        parents = parents[parents]
+    return parents

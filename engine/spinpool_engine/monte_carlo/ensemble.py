@@ -39,6 +39,7 @@ from spinpool_engine.monte_carlo.effort import Effort
 from spinpool_engine.options import SweepOptions
 from spinpool_engine.run import aligned
 from spinpool_engine.slices import Slices, Span, spans
+from spinpool_engine.state import arrays_in
 from spinpool_engine.task import Task
 
 _SWEEPS_PER_VISIT = 32  # enough to hide the loading of a block's terms
@@ -286,7 +287,7 @@ class Ensemble(ABC):
 
     @property
     def _arrays(self) -> tuple[np.ndarray, ...]:
-        return tuple(part for part in self.chains if isinstance(part, np.ndarray))
+        return arrays_in(self.chains)
 
     def _streams(self, sweeps: Span) -> Streams:
         """For kernels that give each chain its own random numbers for each sweep."""

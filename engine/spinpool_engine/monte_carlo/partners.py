@@ -6,6 +6,7 @@ import numpy as np
 
 from spinpool.model.arrays import Floats, Indices
 from spinpool_engine.analysis import orders
+from spinpool_engine.analysis.graph import roots_of
 from spinpool_engine.kernels.adjacency import mark_forest
 from spinpool_engine.slices import spans
 from spinpool_engine.task import Task
@@ -45,9 +46,7 @@ def find_partners(task: Task, order: Indices) -> Partners:
     by_stiffness = np.argsort(-task.coupling_sums[order], kind="stable")
     edges = np.argsort(order[by_stiffness])[task.graph.edges[strengths > 0]]
     parents, ranks = _spanning_forest(edges, strengths[strengths > 0], size)
-    roots, hubs = parents, np.full(size, size)
-    for _ in range(size.bit_length()):
-        roots = roots[roots]
+    roots, hubs = roots_of(parents), np.full(size, size)
     for first, end in spans(len(edges), _EDGES_AT_ONCE):
         np.minimum.at(hubs, edges[first:end].ravel(), edges[first:end, ::-1].ravel())
     hubs, places = np.where(hubs < size, hubs, np.arange(size)), np.argsort(by_stiffness)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from spinpool.model.arrays import Indices, Spins
+from spinpool_engine.analysis.graph import roots_of
 from spinpool_engine.kernels.adjacency import mark_forest
 from spinpool_engine.kernels.reduction import ROUNDING, Removals, put_back, remove_spins
 from spinpool_engine.samplers import exact
@@ -22,8 +23,7 @@ def _components(terrain: Terrain) -> list[Indices]:
     """The small ones as one, and the others too if they are many."""
     edges, leaders = terrain.task.graph.edges, np.arange(terrain.size)
     mark_forest(edges, np.arange(len(edges)), leaders, np.empty(len(edges), bool))
-    for _ in range(terrain.size.bit_length()):
-        leaders = leaders[leaders]
+    leaders = roots_of(leaders)
     is_large = np.bincount(leaders)[leaders] > _SMALL_PART
     kinds = np.where(is_large, leaders * (len(np.unique(leaders[is_large])) <= _MOST_PARTS), -1)
     return [np.flatnonzero(kinds == kind) for kind in np.unique(kinds)]
@@ -43,7 +43,7 @@ class Core:
         task, (pulls,) = self.whole.task, self.whole.task.couplings.pulls
         h = np.where(np.abs(self.whole.h) > ROUNDING * pulls, self.whole.h, 0)
         if self.whole.is_wide and (matrix := self.whole.land.matrix) is not None:
-            peaks = np.max([np.abs(h), matrix.max(axis=1), -matrix.min(axis=1)], axis=0)
+            peaks = np.max([np.abs(h), self.whole.strongest, -matrix.min(axis=1)], axis=0)
             if (2 * peaks < pulls + np.abs(h)).all():  # as is usual, and far quicker to see
                 return
         edges, J = task.graph.edges.copy(), task.J[0].copy()

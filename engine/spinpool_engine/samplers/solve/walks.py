@@ -12,6 +12,7 @@ from spinpool_engine.samplers.solve.constraints import Constraint, layered
 from spinpool_engine.samplers.solve.elite import Finds
 from spinpool_engine.samplers.solve.method import Method
 from spinpool_engine.samplers.solve.terrain import Terrain
+from spinpool_engine.state import arrays_in
 
 _PATIENCE_A_SPIN, _LEAST_PATIENCE = 3, 1000  # steps
 _SECONDS_A_VISIT = 1.2e-9  # of a kick to a bond
@@ -34,7 +35,7 @@ class TabuSearch(Method):
 
     @property
     def _arrays(self) -> tuple[np.ndarray, ...]:
-        return tuple(part for part in self._tabu if isinstance(part, np.ndarray))
+        return arrays_in(self._tabu)
 
     def begin(self) -> None:
         self._tabu.energies[tabu.LOWEST] = np.inf
