@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from spinpool.files.problems import Format
+from spinpool.graphs import complete
 from spinpool.model.result import Result
 from tests.support.pools import CHAIN, lasting, new_user
 from tests.support.records import Stored, store_records
@@ -78,7 +79,7 @@ def test_a_job_opens_with_its_verdict_and_users_text_stays_text(visit, pool):
         expect(page.get_by_role("heading", name=MARKUP)).to_be_focused()
         expect(page.get_by_text(str(2**62 + 1))).to_be_visible()
         assert page.locator("main img, h1 b").count() == 0
-        assert numbers_of(page, "Reads by energy")[1:] == [["-50", "1,234"]]
+        assert numbers_of(page, "Samples by energy")[1:] == [["-50", "1,234"]]
 
         page.goto(f"{pool.url}/#job/{good.id[:10]}")
         expect(verdict).to_contain_text("The chains converged.")
@@ -104,9 +105,32 @@ def test_a_running_job_shows_its_progress(visit, pool):
         page = visit(pool, f"#job/{job.id}")
         words = page.get_by_text(re.compile(r"gibbs, [\d,]+ sweeps"))
         expect(words).not_to_have_text(words.inner_text())
+        expect(page.get_by_role("button", name="Stop")).to_have_count(0)
     finally:
         job.cancel()
     expect(page.get_by_role("region", name="Verdict")).to_contain_text("The job was cancelled.")
+
+
+@pytest.mark.parametrize(("format", "name"), [("maxcut", "largest cut"), ("biqmac", "highest value")])
+def test_a_search_shows_its_best_in_the_files_terms_and_can_be_stopped(visit, pool, format, name):
+    edges = complete(60) + 1  # too wide for a proof, so the search takes all of its time
+    weights = np.random.default_rng(0).integers(-9, 10, len(edges))
+    rows = "".join(f"{i} {j} {weight}\n" for (i, j), weight in zip(edges, weights, strict=True))
+    page = visit(pool)
+    verdict = page.get_by_role("region", name="Verdict")
+    page.evaluate(DROP, [f"wide.{format}", f"60 {len(edges)}\n{rows}"])
+    if format == "biqmac":
+        page.get_by_label("Direction").select_option("Maximise")
+        expect(page.get_by_text("to be maximised")).to_be_visible()
+    page.get_by_label("Time limit").fill("600")
+    page.get_by_role("button", name="Run").click()
+    try:
+        so_far = int(re.search(r"so far (-?\d+)", verdict.get_by_text(f"{name} so far").inner_text())[1])
+        page.get_by_role("button", name="Stop and keep the best so far").click()
+        expect(verdict).to_contain_text("The search was stopped early")
+    finally:
+        pool.cancel_all()
+    assert 0 < so_far <= int(re.search(rf"The {name} found is (\d+)", verdict.inner_text())[1])
 
 
 def test_a_dropped_file_is_settled_and_run(visit, pool):
@@ -120,10 +144,10 @@ def test_a_dropped_file_is_settled_and_run(visit, pool):
     assert formats == ["", *get_args(Format)]
     page.get_by_label("Variables").select_option("BINARY")
     page.get_by_label("Direction").select_option("Maximise")
-    expect(page.get_by_text("4 variables of 0/1, 1 edges, to be maximised")).to_be_visible()
+    expect(page.get_by_text("4 variables (0/1), 1 edge, to be maximised")).to_be_visible()
     before = len(pool.jobs(label="q.csv"))
     page.get_by_role("button", name="Run").dblclick()
-    expect(verdict).to_contain_text("The maximum is 1.This is proven optimal.")
+    expect(verdict).to_contain_text("The highest value is 1.This is proven optimal.")
     assert len(pool.jobs(label="q.csv")) == before + 1
 
     page.get_by_role("link", name="Run a file").click()
@@ -131,9 +155,9 @@ def test_a_dropped_file_is_settled_and_run(visit, pool):
     page.get_by_label("Problem file").set_input_files(file)
     expect(page.get_by_text("maxcut, 3 variables")).to_be_visible()
     page.get_by_role("radio", name="Sample").check()
-    page.get_by_label("Reads").fill("7")
+    page.get_by_label("Samples").fill("7")
     page.keyboard.press("Enter")
-    expect(verdict).to_contain_text("7 reads of 3 variables, from exact. They are exact")
+    expect(verdict).to_contain_text("7 samples of 3 variables, from exact.")
     heading, *reads = downloaded(page, "CSV").read_text("utf-8-sig").splitlines()
     assert (heading, len(reads)) == ('"energy","cut","1","2","3"', 7)
 

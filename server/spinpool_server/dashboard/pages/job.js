@@ -9,7 +9,7 @@ import { ActionButton, Card, Facts, Hint, Problem, Title, withCode } from "../pa
 import { usePolled } from "../polling.js";
 import { html } from "../view.js";
 import { counted, duration, moment, precise, shortId, whole } from "../words.js";
-import { Result, resultVerdict } from "./result.js";
+import { Result, bestOf, resultVerdict } from "./result.js";
 
 const ID_LENGTH = 32;
 const LONG_LABEL = 40; // the title may cut it short
@@ -22,9 +22,10 @@ async function fullId(start, isAdmin, signal) {
   throw new Error(found.length ? `Several jobs' ids start with ${start}. Give more of it.` : `You have no job whose id starts with ${start}.`);
 }
 
-function progressWords({ method, num_sweeps, r_hat, lowest_energy, share }) {
-  const lowest = (lowest_energy ?? null) !== null && `lowest energy ${precise(lowest_energy)}`;
-  const parts = [method, num_sweeps && counted(num_sweeps, "sweep"), r_hat && `R-hat ${precise(r_hat, 3)}`, lowest, share && `about ${whole(100 * share)}% done`];
+function progressWords({ method, num_sweeps, r_hat, lowest_energy, share }, file) {
+  const [name, value] = bestOf(lowest_energy, file);
+  const best = (lowest_energy ?? null) !== null && `${name} so far ${precise(value)}`;
+  const parts = [method, num_sweeps && counted(num_sweeps, "sweep"), r_hat && `R-hat ${precise(r_hat, 3)}`, best, share && `about ${whole(100 * share)}% done`];
   return parts.filter(Boolean).join(", ");
 }
 
@@ -45,10 +46,10 @@ function verdictOf(job, status) {
   }
 }
 
-function Progress({ progress }) {
+function Progress({ job: { progress, file } }) {
   return html`
     <progress aria-label="Progress" value=${progress?.share ?? undefined}></progress>
-    <${Hint}>${progress ? progressWords(progress) : "starting"}<//>`;
+    <${Hint}>${progress ? progressWords(progress, file) : "starting"}<//>`;
 }
 
 // The pool keeps only the last report, so this has those that were seen from here.
@@ -61,6 +62,17 @@ function Convergence({ progress }) {
       <${Hint}>R-hat compares the chains with each other. It falls towards 1 as they come to agree.<//>
       <${Plot} labels=${checks.map(({ num_sweeps }) => whole(num_sweeps ?? 0))} series=${series} x="Sweeps" y="R-hat" fromZero=${false} range=${{ suggestedMin: 1 }} />
     <//>`;
+}
+
+// A search that has no solution yet goes on until it has one, so the button says that it was heard.
+function StopButton({ job }) {
+  const [isStopping, setStopping] = useState(false);
+  const stop = () => request("POST", `jobs/${job.id}/stop`).then(() => setStopping(true));
+  return html`<${ActionButton} what="stop job ${shortId(job)}" work=${stop}>${isStopping ? "Stopping…" : "Stop and keep the best so far"}<//>`;
+}
+
+function OpenJobButtons({ job }) {
+  return [job.status === "running" && job.sampler === "solve" && html`<${StopButton} job=${job} />`, html`<${CancelButton} job=${job} />`];
 }
 
 function ResultButtons({ job, onDiscard }) {
@@ -105,9 +117,9 @@ function Job({ job, status, onDiscard }) {
         <h2>${headline}</h2>
         <p>${more}</p>
       </div>
-      ${job.status === "running" && html`<${Progress} progress=${job.progress} />`}
+      ${job.status === "running" && html`<${Progress} job=${job} />`}
       ${(isOpen(job) || job.result) && html`
-        <div class="buttons">${job.result ? html`<${ResultButtons} job=${job} onDiscard=${onDiscard} />` : html`<${CancelButton} job=${job} />`}</div>`}
+        <div class="buttons">${job.result ? html`<${ResultButtons} job=${job} onDiscard=${onDiscard} />` : html`<${OpenJobButtons} job=${job} />`}</div>`}
     </section>
     <${Convergence} progress=${job.progress} />
     ${job.result ? html`<${Result} result=${job.result} file=${job.file}><${About} job=${job} /><//>` : html`<${About} job=${job} />`}`;

@@ -31,12 +31,17 @@ const cutOf = (file, energy) => ((file?.cut_at_zero ?? null) === null ? null : f
 const countRows = (shape) => shape.slice(0, -2).reduce((product, size) => product * size, 1);
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
+// The best energy so far in the file's own terms, and what it is called there.
+export function bestOf(energy, file) {
+  const cut = cutOf(file, energy);
+  return cut !== null ? ["largest cut", cut] : file?.is_maximized ? ["highest value", -energy] : ["lowest energy", energy];
+}
+
 function solutionVerdict({ lowest_energy, diagnostics, constraints }, file) {
-  const cut = cutOf(file, lowest_energy);
-  const [name, value] = cut !== null ? ["largest cut", cut] : file?.is_maximized ? ["maximum", -lowest_energy] : ["lowest energy", lowest_energy];
+  const [name, value] = bestOf(lowest_energy, file);
   if (diagnostics.is_optimal) return [`The ${name} is ${precise(value)}.`, `This is proven optimal. ${constraints}`.trim()];
-  const found = name === "maximum" ? "highest value" : name;
-  return [`The ${found} found is ${precise(value)}.`, `It is not proven optimal, so a better one may exist. ${constraints}`.trim()];
+  const stopped = diagnostics.stopped ? "The search was stopped early. " : "";
+  return [`The ${name} found is ${precise(value)}.`, `${stopped}This is not proven optimal, so a better solution may exist. ${constraints}`.trim()];
 }
 
 // A headline, and what follows it.
