@@ -39,7 +39,7 @@ class Recipe(StrictModel):
 
     method: str = DEFAULT_METHOD
     task: Task = "denoise"
-    units: int | None = Field(default=None, ge=0, le=100000)
+    units: int | None = Field(default=None, ge=0, le=100_000)
     hidden: _Graph = None
     visible: _Graph = None
     mask: Annotated[Any, PlainValidator(layout.as_mask)] = None
@@ -47,7 +47,7 @@ class Recipe(StrictModel):
     visible_nodes: Annotated[Any, PlainValidator(layout.as_nodes)] = None
     separate_decoder: bool = False
     steps: int | None = Field(default=None, ge=1)
-    batch: int | None = Field(default=None, ge=1, le=10000)
+    batch: int | None = Field(default=None, ge=1, le=10_000)
     rate: float | None = Field(default=None, gt=0)
     k: int | None = Field(default=None, ge=1)
     weight_decay: float | None = Field(default=None, ge=0)
