@@ -66,7 +66,7 @@ class Effort:
             raise TooLarge(
                 f"{self.chains} chains for each row need {needed:,} bytes of memory, over the limit of "
                 f"{MAX_CHAIN_BYTES:,}; ask for fewer samples or rows in one call, or set the option "
-                "`num_sweeps`, which runs no extra chains to check convergence",
+                "`num_sweeps`, since a run of fixed length may need fewer chains",
                 field="num_reads",
             )
 
