@@ -17,7 +17,7 @@ class _Notice(event.Listener):
     def on_start(self, compiling: event.Event) -> None:
         if not self.is_given and compiling.data["dispatcher"].py_func.__module__.startswith("spinpool"):
             self.is_given = True
-            logging.getLogger("spinpool").warning(
+            logging.getLogger("spinpool.compiling").warning(
                 "spinpool: compiling the code that this call needs. "
                 "This can take half a minute, and later calls reuse it."
             )

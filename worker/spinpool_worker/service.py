@@ -27,6 +27,7 @@ def _served_by(worker_class: str) -> list[str]:
 
 def _warm_up() -> None:
     """Compile and import now, so that no job waits for it."""
+    logging.getLogger("spinpool.compiling").disabled = True  # its notice is for a caller who is waiting
     calls = warm_up_jobs()
     random.shuffle(calls)  # workers that start together fill different parts of the cache
     for call in calls:
