@@ -38,9 +38,9 @@ PARTS = {
     )
 }
 
-parser = argparse.ArgumentParser(description="Prints the tables of docs/benchmarks.md.")
+parser = argparse.ArgumentParser(description="Prints the tables of docs/benchmarks/sampling.md.")
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all of them by default")
-parser.add_argument("--plots", default="docs", type=Path, help="the folder for the pictures")
+parser.add_argument("--plots", default="docs/images", type=Path, help="the folder for the pictures")
 arguments = parser.parse_args()
 
 print(processor())

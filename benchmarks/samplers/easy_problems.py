@@ -8,7 +8,6 @@ import numpy as np
 
 from benchmarks.common import in_process, print_table, spin_glass
 from spinpool import graphs
-from spinpool.graphs import complete
 from tests.support.problems import CRITICAL
 
 SEEDS = 9
@@ -17,8 +16,10 @@ SEEDS = 9
 def _calls() -> dict[str, tuple[tuple[np.ndarray, ...], dict[str, Any]]]:
     c4, c16, torus = spin_glass(graphs.chimera(4)), spin_glass(graphs.chimera(16)), graphs.torus(16)
     rows = np.random.default_rng(0).uniform(-1, 1, (64, 128)), *c4[1:]
+    # The baseline may have no graphs.complete.
+    small, large = (spin_glass(np.transpose(np.triu_indices(size, 1))) for size in (16, 200))
     return {
-        "16 spins, all pairs, beta 0.2": (spin_glass(complete(16)), {"sampler": "gibbs", "beta": 0.2}),
+        "16 spins, all pairs, beta 0.2": (small, {"sampler": "gibbs", "beta": 0.2}),
         "C4, beta 0.3": (c4, {"sampler": "gibbs", "beta": 0.3}),
         "C4, beta 1": (c4, {"sampler": "gibbs"}),
         "C4, beta 0.5, 64 rows": (rows, {"sampler": "gibbs", "beta": 0.5, "num_reads": 1}),
@@ -27,7 +28,7 @@ def _calls() -> dict[str, tuple[tuple[np.ndarray, ...], dict[str, Any]]]:
         "C16, beta 0.3": (c16, {"beta": 0.3}),
         "C16, beta 1": (c16, {}),
         "100 x 100 torus, beta 0.3": (spin_glass(graphs.torus(100)), {"beta": 0.3}),
-        "200 spins, all pairs, beta 0.05": (spin_glass(complete(200)), {"beta": 0.05}),
+        "200 spins, all pairs, beta 0.05": (large, {"beta": 0.05}),
         "critical 16 x 16 ferromagnet": (
             (np.zeros(256), torus, -np.ones(512)),
             {"sampler": "gibbs", "beta": CRITICAL},

@@ -1,4 +1,4 @@
-"""The pictures in docs/benchmarks.md."""
+"""The pictures in docs/benchmarks/sampling.md."""
 
 from pathlib import Path
 
@@ -10,7 +10,6 @@ from benchmarks.samplers.defaults import Timing
 
 _COLOURS = {
     "gibbs": "#0b5fa5",
-    "gibbs, AVX2": "#6aaed6",
     "THRML": "#c9c9c9",
     "neal": "#8a8a8a",
     "OpenJij": "#4d4d4d",
@@ -47,7 +46,7 @@ def draw(path: Path, speed: dict[str, dict[str, float]], times: dict[str, tuple[
         list(times),
         {"spinpool": (ours, _COLOURS["gibbs"]), "neal's best setting": (theirs, _COLOURS["neal"])},
     )
-    right.set(title="Time to an RMS error of 0.03 on C4 (lower is better)", ylabel="milliseconds")
+    right.set(title="Time to an error of 0.03 on Chimera 4 (lower is better)", ylabel="milliseconds")
     figure.savefig(path, dpi=110)
 
 
@@ -57,14 +56,16 @@ def draw_defaults(path: Path, timings: list[Timing]) -> None:
     engine, pool, neal = np.array([(timing.engine, timing.pool, timing.neal) for timing in timings]).T
     is_answered = np.array([timing.sampler != "refused" for timing in timings])
     axes.hlines(places, engine, neal, color="#dddddd", zorder=0)
-    axes.scatter(neal, places, color=_COLOURS["neal"], label="neal, which promises no law")
+    axes.scatter(neal, places, color=_COLOURS["neal"], label="neal's annealing")
     axes.scatter(engine[is_answered], places[is_answered], color=_COLOURS["gibbs"], label="Engine, converged")
     axes.scatter(pool, places, color="#e08214", marker="|", s=90, label="through a pool")
-    axes.scatter(engine[~is_answered], places[~is_answered], color="#b2182b", marker="x", label="refused")
+    axes.scatter(
+        engine[~is_answered], places[~is_answered], color="#b2182b", marker="x", label="NotConverged"
+    )
     axes.set_yticks(places, [f"{timing.family}, N = {timing.size:,}" for timing in timings], fontsize=8)
     axes.set(xscale="log", xlabel="seconds", ylim=(len(timings) - 0.4, -0.8))
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.set_title("A default call for 100 reads, on one core (left is better)")
+    axes.set_title("A default call for 100 samples, on one core (left is better)")
     figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=9)
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=110)

@@ -11,6 +11,7 @@ from functools import partial
 import networkx as nx
 import numpy as np
 from dwave.graphs import pegasus_graph
+from llvmlite.binding import get_host_cpu_features
 
 from benchmarks.common import in_process, interleaved, one_core, pool_with, print_table, spin_glass
 from spinpool import graphs
@@ -23,7 +24,7 @@ AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 
 def problems() -> dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]]:
     pegasus = np.array(nx.convert_node_labels_to_integers(pegasus_graph(6), ordering="sorted").edges)
-    edges = {"C4": graphs.chimera(4), "C16": graphs.chimera(16), "Pegasus 6": pegasus}
+    edges = {"Chimera 4": graphs.chimera(4), "Chimera 16": graphs.chimera(16), "Pegasus 6": pegasus}
     return {name: spin_glass(pairs) for name, pairs in edges.items()}
 
 
@@ -66,18 +67,17 @@ def measure(with_others: bool) -> dict[str, dict[str, float]]:
 
 def run() -> dict[str, dict[str, float]]:
     times = measure(with_others=True)
-    child = subprocess.run(
-        [sys.executable, "-m", __name__], env=os.environ | AVX2, stdout=subprocess.PIPE, check=True
-    )
-    narrow = json.loads(child.stdout)
 
     def row(label: str, table: dict[str, dict[str, float]], name: str) -> list[str]:
         return [label, *(f"{ns[name]:.3g} ({ns['neal'] / ns[name]:.3g})" for ns in table.values())]
 
-    rows = [row(name, times, name) for name in times["C4"]]
-    rows += [row(f"{name}, AVX2", narrow, name) for name in ("gibbs", "gibbs, service")]
+    rows = [row(name, times, name) for name in times["Chimera 4"]]
+    if get_host_cpu_features().get("avx512f"):
+        command = [sys.executable, "-m", __name__]
+        narrow = json.loads(subprocess.check_output(command, env=os.environ | AVX2))
+        rows += [row(f"{name}, AVX2", narrow, name) for name in ("gibbs", "gibbs, service")]
     print_table("Nanoseconds a spin update (times faster than neal)", ["sampler", *times], rows)
-    return {graph: times[graph] | {"gibbs, AVX2": narrow[graph]["gibbs"]} for graph in times}
+    return times
 
 
 if __name__ == "__main__":

@@ -7,13 +7,12 @@ import numpy as np
 
 from benchmarks.common import in_process, print_table, spin_glass
 from spinpool import graphs
-from spinpool.graphs import complete
 
 SWEEPS = 1000
 
 
 def measure() -> dict[str, float]:
-    edges = complete(1000)
+    edges = np.transpose(np.triu_indices(1000, 1))  # the baseline may have no graphs.complete
     glass = np.zeros(1000), edges, np.random.default_rng(0).normal(0, 2 / np.sqrt(1000), len(edges))
     chimera = spin_glass(graphs.chimera(16))
     signs = np.zeros(2048), chimera[1], np.sign(chimera[2])

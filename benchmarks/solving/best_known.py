@@ -1,6 +1,6 @@
 """The time to a best known value, and what the peers have by then. Set INSTANCES to the files' folder.
 
-A dense problem's goal is the best of three runs with other seeds. It draws `solving.png`.
+A dense problem's goal is the best of three runs with other seeds. It draws `docs/images/solving.png`.
 """
 
 import math
@@ -105,6 +105,6 @@ def main() -> None:
             axes.set_ylim(sorted([case.value(case.goal - gap / 8), case.value(case.goal + gap)]))
             rows.append(row)
     figure.axes[0].legend()
-    figure.savefig("solving.png", dpi=80)
+    figure.savefig("docs/images/solving.png", dpi=80)
     header = ["problem", "goal", "limit, s", "seeds that reach it", "the eighth, s", "neal", "tabu"]
     print_table(f"Time to a goal, in {len(SEEDS)} seeds", header, rows)
