@@ -110,7 +110,7 @@ def test_torchs_seed_fixes_the_samples(torch, make):
 
 
 def test_the_manuals_example_runs():
-    for block in re.findall(r"```py\n(.*?)```", (ROOT / "docs/pytorch.md").read_text(), re.DOTALL):
+    for block in re.findall(r"```py\n(.*?)```", (ROOT / "docs/guides/pytorch.md").read_text(), re.DOTALL):
         exec(block, names := {})
     assert names["grbm"].quadratic.mean() < -0.05
 

@@ -14,7 +14,7 @@ from tests.support.processes import ROOT
 @pytest.mark.slow
 @pytest.mark.skipif(not all(map(shutil.which, ("redis-server", "openssl"))), reason="needs Redis and openssl")
 def test_a_pool_runs_on_a_redis_with_tls_and_a_password(tmp_path):
-    page = (ROOT / "docs/deployment.md").read_text()
+    page = (ROOT / "docs/reference/deployment.md").read_text()
     for there, here in {"ADDRESS": "127.0.0.1", "PASSWORD": "secret", "6379": str(free_port())}.items():
         page = page.replace(there, here)
     recipe = re.search(r"mkdir -m 700.*?\n(?=redis-server redis.conf)", page, re.S)[0]

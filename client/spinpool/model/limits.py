@@ -1,4 +1,4 @@
-"""The sizes past which a request is refused. `docs/rest.md` explains each."""
+"""The sizes past which a request is refused. `docs/reference/rest.md` explains each."""
 
 MAX_BODY_BYTES = 384 * 2**20
 MAX_JSON_BYTES = 128 * 2**20  # a number in it costs far more to read
