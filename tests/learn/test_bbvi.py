@@ -106,6 +106,15 @@ def test_fifty_dense_spins_get_intervals_that_hold():
     assert np.mean(high - low) < 0.07
 
 
+def test_strong_couplings_are_found_by_default_and_a_bound_that_cuts_them_off_is_reported(recwarn):
+    edges, truth = graphs.chain(3), np.array([0.2, 0.0, -0.3, 1.8, -1.5])
+    observed = engine.sample(truth[:3], edges, truth[3:], num_reads=2000, seed=0).samples
+    posterior = ising_bbvi.fit(engine, observed, edges, steps=50, seed=0)
+    assert (abs(posterior.mean - truth) < 4 * posterior.sd).all() and not recwarn
+    with pytest.warns(UserWarning, match="beyond bound=1,"):
+        ising_bbvi.fit(engine, observed, edges, bound=1, steps=50, seed=0)
+
+
 def test_too_few_steps_for_a_device_are_reported():
     observed = engine.sample(np.zeros(4), graphs.chain(4), np.zeros(3), num_reads=5000).samples
     with pytest.warns(UserWarning, match="still moving"):

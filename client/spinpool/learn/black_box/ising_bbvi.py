@@ -29,6 +29,7 @@ _ROUNDS, _MOST_ROUNDS = 12, 40  # a device may start far from the data, and gets
 _READS_AN_OBSERVATION, _FEWEST_READS, _MOST_READS = 60, 64, 4096
 _MOST_KEPT_SPINS = 2**24
 _LEAST_GAIN = 0.2
+_CLEAR_ERRORS = 3
 
 
 class _Round(NamedTuple):
@@ -91,12 +92,20 @@ def _gains(rounds: list[_Settled]) -> Floats:
     return np.maximum(common + (slopes - common) * between / (between + noise), _LEAST_GAIN)
 
 
+def _count_beyond(bound: float, peak: Floats, precision: Floats) -> int:
+    """The parameters that the data alone puts clearly outside the prior."""
+    excess = abs(peak) - bound
+    if excess.max() <= 0:
+        return 0
+    return int((excess > _CLEAR_ERRORS * np.sqrt(np.linalg.inv(precision).diagonal())).sum())
+
+
 def fit(
     pool: Sampler,
     observed: ArrayLike,
     edges: Any = None,
     *,
-    bound: float = 1.0,
+    bound: float = 10.0,
     num_reads: int | None = None,
     steps: int = 500,
     seed: int | None = None,
@@ -112,7 +121,8 @@ def fit(
         observed: Independent observations of -1 and +1, with shape `[observations, N]`.
         edges: The pairs of coupled spins, with shape `[E, 2]`. The default is all pairs, in the order of
             `graphs.complete`.
-        bound: The prior of each parameter is uniform from `-bound` to `bound`.
+        bound: The prior of each parameter is uniform from `-bound` to `bound`. With very few observations, a
+            smaller bound that you are sure of gives better estimates.
         num_reads: How many samples each job draws for each set of parameters. By default there are enough for
             their noise to be small beside that of the data.
         steps: How many jobs to send.
@@ -128,7 +138,8 @@ def fit(
         InvalidRequest: An argument is wrong, or there are over 5,100 parameters.
 
     Warns:
-        UserWarning: The posterior was still moving at the last step. Give more `steps`.
+        UserWarning: The posterior was still moving at the last step. Give more `steps`. Or the data
+            needs a parameter to lie beyond `bound`.
 
     Examples:
         >>> import spinpool
@@ -185,4 +196,10 @@ def fit(
             settled = []
     if not settled:
         warnings.warn("the posterior was still moving at the last step; give more steps", stacklevel=2)
+    elif beyond := _count_beyond(bound, peak, precision):
+        warnings.warn(
+            f"the data puts {beyond} of the parameters beyond bound={bound:g}, so their means and intervals "
+            "are wrong; give a larger bound",
+            stacklevel=2,
+        )
     return best.widened(quadratic_elbo.variance_factors(best, precision) * (1 + noise))
