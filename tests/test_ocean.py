@@ -140,7 +140,9 @@ def test_starts_and_clamps_are_in_the_models_labels_and_domain(sampler):
         ({"a": math.nan}, {}, {}, "bias of 'a' must be finite"),
         ({}, {("a", "b"): math.inf}, {}, r"bias of \('a', 'b'\)"),
         ({"a": 1}, {}, {"seed": -1}, "seed"),
-        ({"a": 1}, {}, {"beta_range": (1, 2)}, "unknown name 'beta_range'"),
+        ({"a": 1}, {}, {"beta_range": (1, 2)}, "unknown name 'beta_range'.* an option of `anneal`"),
+        ({"a": 1}, {}, {"num_read": 10}, "did you mean the argument 'num_reads'"),
+        ({"a": 1}, {}, {"num_sweep": 10}, "unknown name 'num_sweep' .did you mean 'num_sweeps'"),
         ({"a": 1}, {}, {"clamp": {"z": 1}}, "variable 'z'"),
     ],
 )

@@ -3,6 +3,7 @@
 import secrets
 from copy import copy
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -88,10 +89,23 @@ def may_expand(fields: dict[str, Any]) -> bool:
     return bool(fields.get("model")) or (isinstance(options, dict) and "clamp" in options)
 
 
+def _unknown_option(name: str, sampler: Sampler) -> InvalidRequest:
+    """It may belong to another sampler, or be meant as one of the request's own fields."""
+    cause = unknown_name("name", name, sampler.options.model_fields)
+    if owners := [f"`{other}`" for other, spec in SAMPLERS.items() if name in spec.options.model_fields]:
+        cause += f". It is an option of {' or '.join(owners)}, and the sampler is `{sampler.name}`"
+    elif guess := get_close_matches(name[:60], JobRequest.model_fields, n=1, cutoff=0.8):
+        cause += f". Or did you mean the argument {guess[0]!r}, which is not an option?"
+    return InvalidRequest(cause, field=f"options.{name[:60]}")
+
+
 def make_plan(request: JobRequest) -> Plan:
     """Raise `InvalidRequest` for what is plainly wrong. A graph's analysis may still refuse the job."""
     if (sampler := SAMPLERS.get(request.sampler)) is None:
         raise InvalidRequest(unknown_name("sampler", request.sampler, SAMPLERS), field="sampler")
+    for name in request.options:
+        if name not in sampler.options.model_fields:
+            raise _unknown_option(name, sampler)
     options = sampler.options.parse(request.options, field="options")
     clamped = clamp(request.target.sparse, options.clamp) if options.clamp else None
     problem = clamped.problem if clamped else request.target

@@ -50,4 +50,7 @@ class Authenticator:
 
 def require_admin(user: str) -> None:
     if user != ADMIN:
-        raise NotAllowed("only the pool's admin may do this")
+        raise NotAllowed(
+            "only the pool's admin may do this. If that is you, give the admin's token; on the pool's own "
+            "machine, `spinpool logout` goes back to it"
+        )

@@ -109,7 +109,7 @@ def _store_url(data_dir: Path, redis: str | None) -> str:
     socket_path = data_dir.resolve() / "redis" / "redis.sock"
     if not (redis or socket_path.exists()):
         raise PoolError(
-            f"no pool is running in {data_dir}; start one, or say where yours is with --data-dir or --redis"
+            f"no pool is running in {data_dir}; if yours has another --data-dir or --redis, give it here"
         )
     return redis or socket_url(socket_path)
 

@@ -36,7 +36,8 @@ def add_handlers(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def no_such_route(request: Request, error: HTTPException) -> Response:
-        detail = f"{request.method} {request.url.path:.100}: {error.detail}; /docs lists the routes"
+        detail = f"{request.method} {request.url.path:.100}: {error.detail}"
+        detail += "; check the pool's address. /docs lists the routes"
         title = HTTPStatus(error.status_code).phrase
         return _reply(ProblemDetails(title=title, status=error.status_code, detail=detail), error.headers)
 

@@ -217,7 +217,8 @@ def status(
         if state.workers:
             print_table(["WORKER", "HOST", "JOBS", "SAMPLERS"], workers)
         else:
-            print("No worker is running, so no job can start. The pool's admin must start one.")
+            print("No worker is ready, so no job can start yet. If the pool has just started, its workers")
+            print("are still compiling. Otherwise its admin must start one.")
         if state.jobs:
             print()
             _print_jobs(state.jobs)

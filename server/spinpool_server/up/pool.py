@@ -126,7 +126,7 @@ def run_pool(
 
         if not temporary:
             print(
-                "Starting. The first start compiles the samplers, which takes about a minute.",
+                "Starting. The first start compiles the samplers, which can take a few minutes.",
                 file=sys.stderr,
             )
         with httpx.Client(base_url=url, trust_env=False, timeout=0.5) as http:
