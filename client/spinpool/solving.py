@@ -64,7 +64,7 @@ class Solution(NamedTuple):
 
 def solve(
     pool: Sampling,
-    h: ArrayLike,
+    h: ArrayLike | None = None,
     edges: ArrayLike = (),
     J: ArrayLike = (),
     *,
@@ -83,7 +83,8 @@ def solve(
 
     Args:
         pool: An `Engine` or a `Client`.
-        h: The field on each variable, with shape `[N]`.
+        h: The field on each variable, with shape `[N]`. With a matrix or a networkx graph, you may leave it
+            out if there are no fields.
         edges: The pairs of coupled variables, numbered from 0, with shape `[E, 2]`; or a networkx graph.
         J: The coupling on each edge, with shape `[E]`. If you leave out `edges`, it is a matrix `[N, N]` that
             adds `s @ J @ s` to the energy.
@@ -104,12 +105,19 @@ def solve(
     Examples:
         >>> import spinpool
         >>> Q = [[-1, 3], [0, -2]]
-        >>> best = spinpool.solve(spinpool.Engine(), h=[0, 0], J=Q, vartype="BINARY")
+        >>> best = spinpool.solve(spinpool.Engine(), J=Q, vartype="BINARY")
         >>> best.energy, best.sample.tolist(), best.is_optimal
         (-2.0, [0, 1], True)
     """
+    if not hasattr(pool, "sample"):
+        raise InvalidRequest(
+            "must be an Engine or a Client, as in solve(spinpool.Engine(), J=Q)", field="pool"
+        )
     if Problem.parse(problem_terms(h, edges, J, vartype, offset)["problem"]).batch_shape:
-        raise InvalidRequest("solve takes one problem, not a batch; call it once for each row")
+        raise InvalidRequest(
+            "solve takes one problem, not a batch, so h must have one axis and J at most two. "
+            "Give a QUBO's matrix by name, as J=Q"
+        )
     if not 0 < effort < math.inf:
         raise InvalidRequest(f"must be a finite number above 0, not {effort}", field="effort")
     options = {"time_limit": time_limit, "effort": effort}

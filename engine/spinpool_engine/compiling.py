@@ -4,22 +4,29 @@ import logging
 import os
 import signal
 import threading
+import time
 from functools import cache
 from typing import Any
 
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock as lock
 
+_NOTICE_SECONDS = 15
+
 
 class _Notice(event.Listener):
-    is_given = False
+    """Given again during a long spell, so that no call seems to hang."""
+
+    due = 0.0
 
     def on_start(self, compiling: event.Event) -> None:
-        if not self.is_given and compiling.data["dispatcher"].py_func.__module__.startswith("spinpool"):
-            self.is_given = True
+        if time.monotonic() >= self.due and compiling.data["dispatcher"].py_func.__module__.startswith(
+            "spinpool"
+        ):
+            self.due = time.monotonic() + _NOTICE_SECONDS
             logging.getLogger("spinpool.compiling").warning(
                 "spinpool: compiling the code that this call needs. "
-                "This can take half a minute, and later calls reuse it."
+                "This can take a minute or two, and later calls reuse it."
             )
 
     def on_end(self, compiling: event.Event) -> None:

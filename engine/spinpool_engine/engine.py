@@ -24,7 +24,7 @@ class Engine(Sampling):
     can be passed to any function that has a `pool` argument. It holds no resources, so it does not need
     closing, and threads and processes can share it.
 
-    The first time that a sampler is used on a computer, it is compiled, which can take half a minute. The
+    The first time that a sampler is used on a computer, it is compiled, which can take a minute. The
     compiled code is kept in your cache folder.
 
     Args:

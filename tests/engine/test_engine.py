@@ -120,7 +120,7 @@ def test_a_first_call_says_that_it_compiles_and_a_later_one_does_not(tmp_path, m
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     command = [sys.executable, "-c", "import spinpool; spinpool.Engine().sample([0.0])"]
     cold, warm = (subprocess.run(command, capture_output=True, text=True, check=True) for _ in range(2))
-    assert cold.stderr.count("compiling") == 1 and not warm.stderr
+    assert "compiling" in cold.stderr and not warm.stderr
     assert not list(tmp_path.rglob("*run_chains*")) and list(tmp_path.rglob("*draw_chains*"))
 
 

@@ -99,8 +99,10 @@ def describe(report: dict[str, Any]) -> str:
     ending, error = report["ending"].capitalize(), report["validation_error"]
     lines = [f"{ending} after {report['steps']:,} steps{resumed}{cost}."]
     if report["measure"] != "error per pixel" and (loss := report["validation_loss"]) is not None:
-        name = report["measure"].removeprefix("negative ")
-        lines.append(f"On the held-out examples, the mean {name} is {-loss:.2f} (higher is better).")
+        lines.append(
+            f"The validation loss is {loss:.2f}. That is the {report['measure']} of the held-out "
+            "examples, and lower is better."
+        )
     if error is not None:
         lines.append(
             f"On the {report['task']} task, the {report['model']} restores held-out examples with an error "

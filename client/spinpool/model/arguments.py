@@ -13,6 +13,7 @@ from spinpool.model.array_like import as_numbers, refuse_misalignment, refuse_re
 from spinpool.model.arrays import edges_from
 from spinpool.model.errors import InvalidRequest
 from spinpool.model.graph_like import graph_terms, is_graph, is_sparse_matrix, sparse_terms
+from spinpool.model.limits import MAX_VARIABLES
 from spinpool.model.problem import Problem
 
 
@@ -33,13 +34,20 @@ def _is_absent(value: Any) -> bool:
     return value is None or (isinstance(value, tuple | list) and not value)
 
 
+def _no_fields(matrix: Any) -> np.ndarray:
+    shape = (matrix if is_sparse_matrix(matrix) else as_numbers(matrix, "problem.J")).shape
+    return np.zeros(min(shape[-1] if shape else 0, MAX_VARIABLES + 1))  # one too many is refused
+
+
 def problem_terms(h: Any, edges: Any, J: Any, vartype: str, offset: ArrayLike) -> dict[str, Any]:
     vartype = vartype.name if isinstance(vartype, Enum) else vartype
     if is_graph(J) and _is_absent(edges):
         edges, J = J, None
     numbers = None
     if is_graph(edges):
-        h, edges, J, numbers = graph_terms(h, edges, None if _is_absent(J) else J)
+        h, edges, J, numbers = graph_terms({} if h is None else h, edges, None if _is_absent(J) else J)
+    elif h is None and _is_absent(edges) and not _is_absent(J):
+        h = _no_fields(J)
     refuse_renumbering(h, "problem.h")
     arrays = {
         name: as_numbers(value, f"problem.{name}")

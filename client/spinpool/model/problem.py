@@ -140,7 +140,10 @@ class Problem(StrictModel):
             raise InvalidRequest(cause, field="J")
         if len(edges) and edges.view(np.uint64).max() >= size:  # a negative index reads as a huge one
             in_range = (edges >= 0) & (edges < size)
-            require(in_range, edges, f"is out of range: must index one of the {size} variables of h", "edges")
+            rule = f"is out of range: must index one of the {size} variables of h"
+            if self.h.ndim > 1:
+                rule += f" (its shape {self.h.shape} makes it a batch; flatten it if it is one problem)"
+            require(in_range, edges, rule, "edges")
 
     def _check_dense(self) -> None:
         size = self.num_variables

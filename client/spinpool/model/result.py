@@ -154,6 +154,13 @@ class Result(DocumentedModel):
     diagnostics: dict[str, Any] = Field(default_factory=dict)
     timing: dict[str, float] = Field(default_factory=dict)
 
+    @property
+    def is_boltzmann(self) -> bool:
+        """Whether these can be used as Boltzmann samples: they are exact, or from chains that converged."""
+        return self.guarantee == "exact" or (
+            self.guarantee == "mcmc" and bool(self.diagnostics.get("converged"))
+        )
+
     def __eq__(self, other: object) -> bool:
         """Whether every field but `timing` has the same values."""
         if not isinstance(other, Result):

@@ -106,7 +106,7 @@ class AsyncClient:
 
     async def sample(
         self,
-        h: ArrayLike,
+        h: ArrayLike | None = None,
         edges: ArrayLike = (),
         J: ArrayLike = (),
         *,
@@ -121,7 +121,7 @@ class AsyncClient:
 
     async def submit(
         self,
-        h: ArrayLike,
+        h: ArrayLike | None = None,
         edges: ArrayLike = (),
         J: ArrayLike = (),
         *,

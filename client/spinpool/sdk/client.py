@@ -141,7 +141,7 @@ class Client(Sampling):
 
     def submit(
         self,
-        h: ArrayLike,
+        h: ArrayLike | None = None,
         edges: ArrayLike = (),
         J: ArrayLike = (),
         *,

@@ -339,7 +339,11 @@ class BoltzmannMachine(TwoLayers):
             [[1.0, 1.0, 0.0, 0.0]]
         """
         num_visible, rng = self.shape[0], np.random.default_rng(seed)
-        masks = as_rows(np.atleast_2d(as_numbers(known, "known")), "known", num_visible).astype(bool)
+        flags = as_numbers(known, "known")
+        if flags.shape[-1:] != (num_visible,):
+            cause = f"needs a True or False for each of the {num_visible} columns, not shape {flags.shape}"
+            raise InvalidRequest(cause, field="known")
+        masks = as_rows(np.atleast_2d(flags), "known", num_visible).astype(bool)
         given = as_numbers(as_dense(visible), "visible")
         if given.ndim != 2 or given.shape[1] != num_visible or len(masks) not in (1, len(given)):
             wanted = f"[{'examples' if len(masks) == 1 else len(masks)}, {num_visible}]"

@@ -40,6 +40,10 @@ def as_graph(graph: Any) -> Any:
     """A name, a networkx graph, or checked edges."""
     if isinstance(graph, str):
         return graph.lower().replace(" ", "")
+    if isinstance(graph, int):
+        raise InvalidRequest(
+            f"names a graph, such as 'none' or 'chain'. For {graph} hidden units, give units={graph}"
+        )
     return graph if graph is None or is_graph(graph) else edges_from(graph, "")
 
 
