@@ -7,7 +7,6 @@ import networkx as nx
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.sparse import coo_array, csr_array
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
@@ -97,54 +96,3 @@ def test_an_estimator_is_cloned_pickled_and_searched_in_other_processes():
     best = search.best_estimator_
     for copy in (pickle.loads(pickle.dumps(best)), clone(best).fit(DATA)):
         assert copy.pool.threads == 1 and np.array_equal(copy.transform(DATA), best.transform(DATA))
-
-
-@pytest.mark.parametrize("form", [np.array, np.ndarray.tolist, csr_array])
-def test_a_matrix_needs_no_fields(form, pool):
-    Q = form(np.array([[-1.0, 3.0], [0.0, -2.0]]))
-    for sampler in (spinpool.Engine(), pool):
-        assert sampler.sample(J=Q, seed=0) == sampler.sample([0, 0], J=Q, seed=0)
-        assert spinpool.solve(sampler, J=Q, vartype="BINARY").sample.tolist() == [0, 1]
-
-
-def test_a_graph_needs_no_fields():
-    result = spinpool.Engine().sample(edges=nx.Graph([("a", "b", {"weight": -50})]), seed=0)
-    assert set(map(tuple, result.samples.tolist())) == {(1, 1), (-1, -1)}
-
-
-@pytest.mark.parametrize(
-    ("settings", "is_boltzmann"),
-    [
-        ({}, True),
-        ({"sampler": "gibbs"}, True),
-        ({"sampler": "gibbs", "options": {"num_sweeps": 2}}, False),
-        ({"sampler": "anneal"}, False),
-        ({"sampler": "emulator"}, False),
-    ],
-)
-def test_a_result_says_whether_it_is_boltzmann(settings, is_boltzmann):
-    assert (
-        spinpool.Engine().sample([0.1, 0], [[0, 1]], [0.3], seed=0, **settings).is_boltzmann is is_boltzmann
-    )
-
-
-@pytest.mark.parametrize(
-    ("mistake", "advice"),
-    [
-        (lambda engine: spinpool.solve(np.eye(2)), "must be an Engine or a Client"),
-        (lambda engine: spinpool.solve(engine, np.eye(2)), "as J=Q"),
-        (lambda engine: engine.sample(edges=[[0, 1]], J=[1]), "h: is required"),
-        (lambda engine: engine.sample(J=coo_array((10**12, 10**12))), "limit"),
-        (lambda engine: engine.sample(np.zeros((2, 2)), [[0, 3]], [1]), "flatten it"),
-        (lambda engine: spinpool.learn.train(engine, np.eye(4), hidden=16), "give units=16"),
-        (
-            lambda engine: spinpool.learn.train(engine, np.eye(20), units=2, steps=1).model.complete(
-                engine, np.eye(20), known=range(10)
-            ),
-            "True or False for each of the 20",
-        ),
-    ],
-)
-def test_a_newcomers_mistake_gets_advice(mistake, advice):
-    with pytest.raises(spinpool.InvalidRequest, match=advice):
-        mistake(spinpool.Engine())

@@ -12,6 +12,11 @@ from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock as lock
 
 _NOTICE_SECONDS = 15
+_FIRST_NOTICE = (
+    "spinpool: compiling the code that this call needs. "
+    "This can take a minute or two, and later calls reuse it."
+)
+_LATER_NOTICE = "spinpool: compiling more code."
 
 
 class _Notice(event.Listener):
@@ -20,14 +25,10 @@ class _Notice(event.Listener):
     due = 0.0
 
     def on_start(self, compiling: event.Event) -> None:
-        if time.monotonic() >= self.due and compiling.data["dispatcher"].py_func.__module__.startswith(
-            "spinpool"
-        ):
-            self.due = time.monotonic() + _NOTICE_SECONDS
-            logging.getLogger("spinpool.compiling").warning(
-                "spinpool: compiling the code that this call needs. "
-                "This can take a minute or two, and later calls reuse it."
-            )
+        now, module = time.monotonic(), compiling.data["dispatcher"].py_func.__module__
+        if now >= self.due and module.startswith("spinpool"):
+            logging.getLogger("spinpool.compiling").warning(_LATER_NOTICE if self.due else _FIRST_NOTICE)
+            self.due = now + _NOTICE_SECONDS
 
     def on_end(self, compiling: event.Event) -> None:
         pass

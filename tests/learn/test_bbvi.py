@@ -50,7 +50,7 @@ def test_correlated_parameters_get_their_marginal_widths_and_noise_adds_none(siz
     ("log_joint", "bounds", "error", "cause"),
     [
         (lambda t: t[:, 0] * np.nan, [(0, 1)], FloatingPointError, "log joint is nan"),
-        (lambda t: 0.0, [(0, 1)], ValueError, "one number for each of 32"),
+        (lambda t: 0.0, [(0, 1)], ValueError, "one number for each point, but 32"),
         (lambda t: t[:, 0], [(0, 1), (0, np.inf)], ValueError, r"bounds\[1\]"),
         (lambda t: t[:, 0], (0, 1), ValueError, "pair for each parameter"),
     ],

@@ -210,6 +210,8 @@ def test_the_commands_of_an_admin_and_a_user(pool, tmp_path):
         return run_command(*words, env={"XDG_STATE_HOME": str(tmp_path)}, **options)
 
     token = json.loads(admin("add", "rig-2", "--qpu-seconds=3", "--cpu-seconds=9", "--json"))["token"]
+    changed = run_command("users", "quota", "rig-2", "--qpu-seconds=3", env=environment_of(pool), check=True)
+    assert "No QPU worker" in changed.stderr
     assert "rig-2" in admin("list") and "(no limit)" in admin("quota", "rig-2", "--cpu-seconds=inf")
     assert "does not know" in user("login", pool.url, input="wrong\n").stderr and not list(
         tmp_path.rglob("*.json")

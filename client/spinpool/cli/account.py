@@ -13,7 +13,7 @@ from spinpool.cli.printing import describe_result, print_accounts, print_json, p
 from spinpool.sdk.admin import Admin
 from spinpool.sdk.client import Client
 from spinpool.sdk.transport import Call, is_loopback
-from spinpool.wire.announcement import Announcement, announcement_path
+from spinpool.wire.announcement import Announcement, announcement_path, known_pools
 from spinpool.wire.jobs import JobInfo, Status
 from spinpool.wire.status import JobSummary
 from spinpool.wire.users import ADMIN
@@ -74,6 +74,8 @@ def logout() -> None:
     """
     announcement_path("login").unlink(missing_ok=True)
     print("Logged out.")
+    if own_pools := known_pools():
+        print(f"Commands now use the pool that you started at {own_pools[0].url}, as its admin.")
 
 
 def _print_jobs(jobs: list[JobInfo]) -> None:

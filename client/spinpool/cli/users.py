@@ -1,6 +1,7 @@
 """`spinpool users`: the admin's commands."""
 
 import math
+import sys
 from typing import Annotated, Any
 
 import typer
@@ -11,6 +12,7 @@ from spinpool.cli.help_layout import Command, Group
 from spinpool.cli.options import Json
 from spinpool.cli.printing import print_accounts, print_json, printable
 from spinpool.sdk.admin import Admin
+from spinpool.sdk.client import Client
 from spinpool.wire.users import Credentials, Period
 
 users = typer.Typer(
@@ -56,6 +58,15 @@ def _quota(cpu_seconds: float | None, qpu_seconds: float | None, period: str | N
     return {name: None if value == math.inf else value for name, value in given.items() if value is not None}
 
 
+def _note_missing_qpu(pool: Client, qpu_seconds: float | None) -> None:
+    if qpu_seconds and not any("qpu" in worker.samplers for worker in pool.status().workers):
+        print(
+            "No QPU worker is running. While this user has QPU time, their DWaveSampler() fails until one "
+            "starts, and does not fall back to software.",
+            file=sys.stderr,
+        )
+
+
 def _hand_over(credentials: Credentials, url: str, as_json: bool) -> None:
     if as_json:
         print_json(credentials)
@@ -70,6 +81,7 @@ def _hand_over(credentials: Credentials, url: str, as_json: bool) -> None:
 def _change(name: str, as_json: bool, **changes: Any) -> None:
     with connect() as pool:
         account = Admin(pool).change_user(name, **changes)
+        _note_missing_qpu(pool, changes.get("qpu_seconds"))
     print_json(account) if as_json else print_accounts([account])
 
 
@@ -86,6 +98,7 @@ def add(
     """
     with connect() as pool:
         _hand_over(Admin(pool).add_user(name, **_quota(cpu_seconds, qpu_seconds, period)), pool.url, as_json)
+        _note_missing_qpu(pool, qpu_seconds)
 
 
 @users.command("list", cls=Command)

@@ -1,6 +1,7 @@
 """From a caller's arguments to a request's fields. The request checks the values; this only reads them."""
 
 import math
+import warnings
 from collections.abc import Mapping
 from enum import Enum
 from numbers import Real
@@ -34,9 +35,22 @@ def _is_absent(value: Any) -> bool:
     return value is None or (isinstance(value, tuple | list) and not value)
 
 
-def _no_fields(matrix: Any) -> np.ndarray:
-    shape = (matrix if is_sparse_matrix(matrix) else as_numbers(matrix, "problem.J")).shape
-    return np.zeros(min(shape[-1] if shape else 0, MAX_VARIABLES + 1))  # one too many is refused
+def _no_fields(edges: Any, J: Any) -> np.ndarray:
+    if _is_absent(edges):
+        size = ((J if is_sparse_matrix(J) else as_numbers(J, "problem.J")).shape or (0,))[-1]
+    else:
+        size = int(edges_from(edges, "problem.edges").max(initial=-1)) + 1
+    return np.zeros(min(size, MAX_VARIABLES + 1))  # one too many is refused
+
+
+def _warn_if_square(h: np.ndarray) -> None:
+    if h.ndim == 2 and len(h) == h.shape[1] > 1:
+        warnings.warn(
+            f"h has shape {h.shape}, so it is read as the fields of {len(h)} problems with no couplings. "
+            "If it is a matrix of couplings, such as a QUBO's Q, give it by name: J=Q. "
+            "If you do mean a batch, add edges=[]",
+            stacklevel=4,
+        )
 
 
 def problem_terms(h: Any, edges: Any, J: Any, vartype: str, offset: ArrayLike) -> dict[str, Any]:
@@ -46,14 +60,16 @@ def problem_terms(h: Any, edges: Any, J: Any, vartype: str, offset: ArrayLike) -
     numbers = None
     if is_graph(edges):
         h, edges, J, numbers = graph_terms({} if h is None else h, edges, None if _is_absent(J) else J)
-    elif h is None and _is_absent(edges) and not _is_absent(J):
-        h = _no_fields(J)
+    elif h is None and not _is_absent(J):
+        h = _no_fields(edges, J)
     refuse_renumbering(h, "problem.h")
     arrays = {
         name: as_numbers(value, f"problem.{name}")
         for name, value in {"h": h, "offset": offset}.items()
         if value is not None
     }
+    if "h" in arrays and all(isinstance(part, tuple) and not part for part in (edges, J)):  # both left out
+        _warn_if_square(arrays["h"])
     if not _is_absent(edges):
         arrays["edges"] = edges_from(edges, "problem.edges")
     elif is_sparse_matrix(J):

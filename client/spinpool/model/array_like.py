@@ -53,6 +53,8 @@ def _advice(part: Any) -> str | None:
         return None
     if hasattr(part, "edges"):
         return "give its `.edges`, with the nodes numbered from 0, and J in the same order"
+    if isinstance(part, Mapping) and isinstance(next(iter(part), None), tuple):
+        return "give its keys as `edges` and its values as `J`, or use spinpool.ocean.PoolSampler"
     if isinstance(part, Mapping | Set):
         return "order matters, from index 0"
     if isinstance(part, Iterator):

@@ -16,9 +16,9 @@ from spinpool.model.strict import StrictModel
 Vartype = Literal["SPIN", "BINARY"]
 
 
-def check_size(count: int, limit: int, what: str, field: str) -> None:
+def check_size(count: int, limit: int, what: str, field: str, advice: str = "split the job") -> None:
     if count > limit:
-        raise TooLarge(f"{count:,} {what} is over the limit of {limit:,}; split the job", field=field)
+        raise TooLarge(f"{count:,} {what} is over the limit of {limit:,}; {advice}", field=field)
 
 
 def broadcast_batch(leading: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
@@ -119,9 +119,9 @@ class Problem(StrictModel):
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
-        for name in ("h", "J"):
+        for name, owner in {"h": "variable", "J": "edge"}.items():
             if getattr(self, name).ndim == 0:
-                raise InvalidRequest("must be a list, not one number", field=name)
+                raise InvalidRequest(f"must be a list, not one number; give one for each {owner}", field=name)
         check_size(self.num_variables, limits.MAX_VARIABLES, "variables", "h")
         if self.W is not None:
             self._check_bipartite(self.W)

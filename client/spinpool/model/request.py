@@ -71,6 +71,7 @@ class JobRequest(StrictModel):
 
     def check_result_size(self, rows: int) -> None:
         reads = rows * self.num_reads
-        check_size(reads, limits.MAX_READS, "rows x samples", "num_reads")
+        advice = "split the job into calls with fewer " + ("rows or betas" if rows > 1 else "samples")
+        check_size(reads, limits.MAX_READS, "rows x samples", "num_reads", advice)
         spins = reads * self.target.num_variables
-        check_size(spins, limits.MAX_RESULT_SPINS, "rows x samples x variables", "num_reads")
+        check_size(spins, limits.MAX_RESULT_SPINS, "rows x samples x variables", "num_reads", advice)

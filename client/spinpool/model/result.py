@@ -106,10 +106,11 @@ class Result(DocumentedModel):
             exact.
         correlations_error (ndarray | None): The standard errors of `correlations`. They are 0 where the means
             are exact.
-        moments (dict | None): With the option `marginals`, more means by name, each with shape `[...]`. They
-            are `energy`, `energy_variance`, `magnetisation` (a sample's mean spin), `abs_magnetisation`,
-            `magnetisation_2` and `magnetisation_4` (its size, square and fourth power), and the same four for
-            `overlap` (the mean product of the spins of two samples).
+        moments (dict | None): With the option `marginals` or `samples=False`, more means by name, each with
+            shape `[...]`. They are `energy` and `energy_variance` (of the whole system, not per spin),
+            `magnetisation` (a sample's mean spin), `abs_magnetisation`, `magnetisation_2` and
+            `magnetisation_4` (its size, square and fourth power), and the same four for `overlap` (the mean
+            product of the spins of two samples).
         moments_error (dict | None): The standard errors of `moments`, under the same names.
         sampler: The name of the sampler that drew the samples. If you asked for `auto`, it is the one that
             was picked.

@@ -50,8 +50,8 @@ class Sampling(ABC):
         batch is called a row. One call on a batch is much faster than one call for each row.
 
         Args:
-            h: The field on each variable, with shape `[..., N]`. With a matrix or a networkx graph, you may
-                leave it out if there are no fields.
+            h: The field on each variable, with shape `[..., N]`. You may leave it out if there are no
+                fields. With a list of edges, the last variable is then the highest that they name.
             edges: The pairs of coupled variables, numbered from 0, with shape `[E, 2]`. It may also be a
                 networkx graph, whose edges' `weight` is used if you leave out `J`.
             J: The coupling on each edge, with shape `[..., E]`. If you leave out `edges`, it is a numpy or

@@ -29,7 +29,9 @@ class StrictModel(BaseModel):
             for name in data:
                 if name not in cls.model_fields:
                     cause = unknown_name("name", str(name), cls.model_fields)
-                    if "options" in cls.model_fields:
+                    if "beta" in cls.model_fields and str(name).lower() in ("t", "temp", "temperature"):
+                        cause += ". Give `beta`, which is one over the temperature"
+                    elif "options" in cls.model_fields:
                         cause += ". A sampler's own settings, such as num_sweeps, go in `options`"
                     raise InvalidRequest(cause, field=str(name)[:60])
         return data

@@ -17,7 +17,7 @@ from spinpool.learn.black_box import quadratic_elbo
 from spinpool.learn.black_box.bbvi import Posterior
 from spinpool.learn.chains import Chains, follows_boltzmann
 from spinpool.learn.inverse_ising import pseudolikelihood
-from spinpool.learn.inverse_ising.features import Features, as_edges, as_spins
+from spinpool.learn.inverse_ising.features import Features, as_observations
 from spinpool.learn.inverse_ising.fisher import MOST_FEATURES, Fisher, trusted_share
 from spinpool.learn.sampling import Sampler
 from spinpool.model.arrays import Floats, Spins
@@ -139,7 +139,7 @@ def fit(
 
     Warns:
         UserWarning: The posterior was still moving at the last step. Give more `steps`. Or the data
-            needs a parameter to lie beyond `bound`.
+            needs a parameter to lie beyond `bound`. Or `observed` looks transposed.
 
     Examples:
         >>> import spinpool
@@ -149,8 +149,8 @@ def fit(
         >>> print(posterior.mean[2].round(1))  # their coupling
         -0.7
     """
-    spins, rng = as_spins(observed, "observed"), np.random.default_rng(seed)
-    features, count = Features(spins, as_edges(edges, spins.shape[1])), len(spins)
+    spins, pairs = as_observations(observed, edges, "observed")
+    features, count, rng = Features(spins, pairs), len(spins), np.random.default_rng(seed)
     if len(features) > MOST_FEATURES:
         cause = f"make {len(features):,} parameters, over the limit of {MOST_FEATURES:,}; use `fit_ising`"
         raise InvalidRequest(cause, field="edges")

@@ -109,7 +109,7 @@ def evaluate(
     values = as_numbers(function(points), name).astype(np.float64)
     if values.size != len(points):
         raise ValueError(
-            f"the {name} must be one number for each of {len(points)} points, not {values.shape}"
+            f"the {name} must be one number for each point, but {len(points)} points gave {values.shape}"
         )
     if not (finite := np.isfinite(values := values.ravel())).all():
         raise FloatingPointError(

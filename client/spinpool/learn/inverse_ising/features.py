@@ -1,5 +1,6 @@
 """An Ising model as an exponential family, in coordinates that are centred on the data's means."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,7 +22,7 @@ _MOST_SPINS_FOR_ALL_PAIRS = 2000
 _VALUES_AT_ONCE = 2**15
 
 
-def as_spins(observed: ArrayLike, name: str) -> Spins:
+def _as_spins(observed: ArrayLike, name: str) -> Spins:
     spins = as_numbers(observed, name)
     if spins.ndim != 2 or len(spins) < 2 or not spins.size:
         raise InvalidRequest(f"must have shape [observations, spins], not {spins.shape}", field=name)
@@ -29,7 +30,7 @@ def as_spins(observed: ArrayLike, name: str) -> Spins:
     return spins.astype(np.int8)
 
 
-def as_edges(edges: Any, size: int) -> Indices:
+def _as_edges(edges: Any, size: int) -> Indices:
     """Checked pairs of spins; all of them if `edges` is None."""
     if edges is None:
         if size > _MOST_SPINS_FOR_ALL_PAIRS:
@@ -42,6 +43,20 @@ def as_edges(edges: Any, size: int) -> Indices:
     firsts = np.unique(pairs.min(axis=1) * size + pairs.max(axis=1), return_index=True)[1]
     require(np.isin(np.arange(len(pairs)), firsts), pairs[:, 0], "repeats an earlier pair", "edges")
     return pairs
+
+
+def as_observations(observed: ArrayLike, edges: Any, name: str) -> tuple[Spins, Indices]:
+    """Checked spins and edges."""
+    spins = _as_spins(observed, name)
+    count, size = spins.shape
+    pairs = _as_edges(edges, size)
+    if count < size and (edges is None or (len(pairs) and pairs.max() < count)):  # the transpose fits too
+        warnings.warn(
+            f"{name} is read as only {count:,} observations of {size:,} spins. Each row should be one "
+            "observation, so transpose it if the rows are spins",
+            stacklevel=3,
+        )
+    return spins, pairs
 
 
 class Features:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from spinpool.learn.inverse_ising import pseudolikelihood, stray_basins
-from spinpool.learn.inverse_ising.features import PRIOR_PRECISION, Features, as_edges, as_spins
+from spinpool.learn.inverse_ising.features import PRIOR_PRECISION, Features, as_observations
 from spinpool.learn.inverse_ising.fisher import MOST_FEATURES, ROWS_A_FEATURE, Fisher, trusted_share
 from spinpool.learn.inverse_ising.moments import MomentSampler
 from spinpool.learn.sampling import Sampler
@@ -49,6 +49,12 @@ class IsingFit:
     h_error: Floats
     J_error: Floats
     method: Literal["likelihood", "pseudolikelihood"]
+
+    def __repr__(self) -> str:
+        return (
+            f"<IsingFit of {len(self.h):,} spins and {len(self.J):,} edges, by maximum {self.method}; "
+            "see h, edges, J, h_error and J_error>"
+        )
 
     def interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
         """Return confidence intervals for the fields and the couplings.
@@ -143,7 +149,8 @@ def fit_ising(
 
     Warns:
         UserWarning: The model could not be sampled, so the result is the maximum of the pseudolikelihood.
-            That also tends to the true model as the data grows, but is less precise.
+            That also tends to the true model as the data grows, but is less precise. Or `spins` looks
+            transposed.
 
     References:
         Besag (1975), "Statistical analysis of non-lattice data", for the pseudolikelihood.
@@ -156,8 +163,7 @@ def fit_ising(
         >>> print(learn.fit_ising(engine, spins, edges).J.round(1))
         [-0.5  0.3]
     """
-    observed = as_spins(spins, "spins")
-    pairs = as_edges(edges, observed.shape[1])
+    observed, pairs = as_observations(spins, edges, "spins")
     if not (isinstance(sparse, int | float | np.number | np.bool_) and 0 <= sparse < np.inf):
         raise InvalidRequest(
             f"must be true, false or a number of standard errors, not {sparse!r:.40}", field="sparse"

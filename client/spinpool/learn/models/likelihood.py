@@ -226,7 +226,9 @@ def log_likelihood(
     """
     if not isinstance(machine, BoltzmannMachine):
         raise InvalidRequest(
-            "an autoencoder has no likelihood; use `reconstruction_error` instead", field="machine"
+            f"must be a BoltzmannMachine, such as `run.model`, not {type(machine).__name__}. "
+            "An autoencoder has no likelihood; use `reconstruction_error` for one",
+            field="machine",
         )
     rows, rng = as_rows(data, "data", machine.shape[0]), np.random.default_rng(seed)
     weights, errors = _marginal_weights(rng, pool, machine.visible, machine.weights, machine.hidden, rows)

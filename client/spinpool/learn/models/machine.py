@@ -347,9 +347,8 @@ class BoltzmannMachine(TwoLayers):
         given = as_numbers(as_dense(visible), "visible")
         if given.ndim != 2 or given.shape[1] != num_visible or len(masks) not in (1, len(given)):
             wanted = f"[{'examples' if len(masks) == 1 else len(masks)}, {num_visible}]"
-            raise InvalidRequest(
-                f"must have shape {wanted} to suit `known`, not {given.shape}", field="visible"
-            )
+            cause = f"must have shape {wanted} to suit `known`, not {given.shape}"
+            raise InvalidRequest(cause + "; give one example as [x]" * (given.ndim == 1), field="visible")
         rows = as_rows(np.where(masks, given, -1 if (masks & (given == -1)).any() else 0), "visible")
         if images.is_annealed(self, pool, settings):
             return images.complete(rng, self, rows, masks, num_reads, settings.get("beta", 1))
