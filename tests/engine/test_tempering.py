@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from spinpool import graphs
+from spinpool import Engine, NotConverged, graphs
 from spinpool.graphs import complete
 from spinpool_engine.monte_carlo.effort import Effort
 from spinpool_engine.monte_carlo.ensemble import VectorEnsemble, Window
@@ -85,3 +85,13 @@ def test_energies_that_follow_the_flips_are_those_of_the_states():
     assert ensemble.energies()[0, :, 0, -1] == pytest.approx(
         energy(2 * ensemble.reads()[0] - 1, **GLASS), abs=1e-3
     )
+
+
+def test_a_nearly_renewed_run_gets_one_round_more_than_its_default_budget(monkeypatch):
+    edges = graphs.torus(12)
+    J = np.random.default_rng(15).choice([-1.0, 1.0], len(edges))
+    glass = {"edges": edges, "J": J, "beta": 1.2, "sampler": "tempering", "seed": 0}
+    monkeypatch.setattr("spinpool_engine.monte_carlo.effort.MAX_BUDGET_SWEEPS", 512)
+    assert Engine(1).sample(**glass).diagnostics["num_sweeps"] == 1024
+    with pytest.raises(NotConverged):
+        Engine(1).sample(**glass, options={"max_sweeps": 512})

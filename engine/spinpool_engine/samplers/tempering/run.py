@@ -104,6 +104,13 @@ class TemperingRun(Climb):
         return is_early and self.trend.excess == 1 and not self._is_too_low
 
     @property
+    def budget(self) -> float:
+        """Twice the default, if its chains agree and one more round should renew enough of their states."""
+        left = 1 - self.verdict.get("renewed", 0)
+        is_nearly_done = self.trend.excess == 1 and left**2 <= 1 - _RENEWED_SHARE
+        return super().budget * (2 if is_nearly_done and self.options.max_sweeps is None else 1)
+
+    @property
     def share_needed(self) -> float:
         """The share of states that are left unrenewed falls exponentially."""
         left = max(1 - self.verdict["renewed"], 0.005)
