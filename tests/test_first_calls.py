@@ -58,7 +58,7 @@ def train(engine):
         (lambda engine: engine.sample([0, 0], [[0, 1]], -1), "one for each edge"),
         (lambda engine: engine.sample(0, [[0, 1]], [-1]), "one for each variable"),
         (lambda engine: engine.sample([0], temperature=2), "one over the temperature"),
-        (lambda engine: engine.sample([0], options={"seed": 2}), "beside `options`"),
+        (lambda engine: engine.sample([0], options={"seed": 2}), "argument of the call itself"),
         (lambda engine: engine.sample(J={(0, 1): 1}), "keys as `edges`"),
         (lambda engine: learn.log_likelihood(engine, train(engine), np.eye(20)), r"`run\.model`, not Run"),
         (lambda engine: train(engine).model.complete(engine, np.ones(20), np.ones(20)), r"as \[x\]"),

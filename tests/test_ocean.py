@@ -141,7 +141,7 @@ def test_starts_and_clamps_are_in_the_models_labels_and_domain(sampler):
         ({}, {("a", "b"): math.inf}, {}, r"bias of \('a', 'b'\)"),
         ({"a": 1}, {}, {"seed": -1}, "seed"),
         ({"a": 1}, {}, {"beta_range": (1, 2)}, "unknown name 'beta_range'.* an option of `anneal`"),
-        ({"a": 1}, {}, {"num_read": 10}, "did you mean the argument 'num_reads'"),
+        ({"a": 1}, {}, {"num_read": 10}, "you mean 'num_reads', which is an argument"),
         ({"a": 1}, {}, {"num_sweep": 10}, "unknown name 'num_sweep' .did you mean 'num_sweeps'"),
         ({"a": 1}, {}, {"clamp": {"z": 1}}, "variable 'z'"),
     ],

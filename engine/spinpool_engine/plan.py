@@ -95,7 +95,7 @@ def _unknown_option(name: str, sampler: Sampler) -> InvalidRequest:
     if owners := [f"`{other}`" for other, spec in SAMPLERS.items() if name in spec.options.model_fields]:
         cause += f". It is an option of {' or '.join(owners)}, and the sampler is `{sampler.name}`"
     elif guess := get_close_matches(name[:60], JobRequest.model_fields, n=1, cutoff=0.8):
-        cause += f". If you mean {guess[0]!r}, give it beside `options`, not inside"
+        cause += f". Perhaps you mean {guess[0]!r}, which is an argument of the call itself"
     return InvalidRequest(cause, field=f"options.{name[:60]}")
 
 

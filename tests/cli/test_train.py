@@ -61,7 +61,7 @@ def test_pcd_on_grey_levels_draws_a_sheet_of_samples(tmp_path):
         "--weight-decay=0",
     )
     ran = run_command("train", tmp_path / "grey.npy", "--out", tmp_path, *words, check=True)
-    assert "to the sampler" not in ran.stdout and "log pseudo-likelihood is -2" in ran.stdout
+    assert "to the sampler" not in ran.stdout and "The validation loss is 2" in ran.stdout
     assert imread(tmp_path / "samples.png").std() > 0.2
 
 

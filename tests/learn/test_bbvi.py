@@ -133,7 +133,7 @@ def test_too_few_steps_for_a_device_are_reported():
 )
 def test_bad_settings_are_named(size, settings, cause):
     with pytest.raises(InvalidRequest, match=cause):
-        ising_bbvi.fit(engine, np.ones((5, size)), **settings)
+        ising_bbvi.fit(engine, np.ones((200, size)), **settings)
 
 
 def test_observations_must_be_spins():

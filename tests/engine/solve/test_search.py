@@ -119,7 +119,7 @@ def test_a_time_limit_that_is_far_too_short_still_gives_a_low_state(steady_clock
 
 
 def test_each_row_of_a_batch_is_solved():
-    assert sample(h=[[1, -2], [-3, 4]], sampler="solve", num_reads=1).energies.tolist() == [[-3], [-7]]
+    assert sample([[1, -2], [-3, 4]], [], sampler="solve", num_reads=1).energies.tolist() == [[-3], [-7]]
     rows = sample(**WIDE | {"J": [WIDE["J"], -WIDE["J"]]}, sampler="solve", num_reads=1).energies[:, 0]
     alone = [spinpool.solve(engine, **WIDE | {"J": sign * WIDE["J"]}, seed=1).energy for sign in (1, -1)]
     assert rows == pytest.approx(alone)
