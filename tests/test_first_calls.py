@@ -60,7 +60,7 @@ def train(engine):
         (lambda engine: engine.sample([0], temperature=2), "one over the temperature"),
         (lambda engine: engine.sample([0], options={"seed": 2}), "argument of the call itself"),
         (lambda engine: engine.sample(J={(0, 1): 1}), "keys as `edges`"),
-        (lambda engine: learn.log_likelihood(engine, train(engine), np.eye(20)), r"`run\.model`, not Run"),
+        (lambda engine: learn.log_likelihood(engine, train(engine), np.eye(20)), r"not Run.*`\.model`"),
         (lambda engine: train(engine).model.complete(engine, np.ones(20), np.ones(20)), r"as \[x\]"),
         (lambda engine: engine.sample(J=coo_array((10**12, 10**12))), "limit"),
         (lambda engine: engine.sample(np.zeros((2, 2)), [[0, 3]], [1]), "flatten it"),
@@ -95,3 +95,18 @@ def test_transposed_observations_get_a_warning(edges):
     with warnings.catch_warnings(action="error"):
         learn.fit_ising(engine, spins, edges)
         learn.fit_ising(engine, spins.T, spinpool.graphs.chain(8))
+
+
+@pytest.mark.parametrize("settings", [{"beta": 2}, {"sampler": "emulator", "options": {"warp": "harsh"}}])
+def test_a_likelihood_through_a_device_is_the_ideal_machines_and_says_so(settings):
+    engine, data = spinpool.Engine(), np.eye(6)
+    machine = learn.train(engine, data, method="pcd", units=30, steps=5).model
+    with pytest.warns(UserWarning, match="ideal machine"):
+        found = learn.log_likelihood(learn.with_settings(engine, **settings), machine, data)
+    assert found.mean == learn.log_likelihood(engine, machine, data).mean
+
+
+def test_a_machines_draws_say_whether_they_are_boltzmann():
+    machine = train(engine := spinpool.Engine()).model
+    assert machine.sample(engine, num_reads=5).is_boltzmann
+    assert not machine.sample(engine, num_reads=5, sampler="emulator").is_boltzmann

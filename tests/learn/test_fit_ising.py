@@ -1,3 +1,4 @@
+import warnings
 from types import SimpleNamespace
 
 import networkx as nx
@@ -135,6 +136,15 @@ def test_sparsity_finds_a_grid_among_all_pairs():
     order = np.lexsort(edges.T[::-1])
     assert fit.edges.tolist() == edges[order].tolist()
     assert 0.6 < _rms(_z_scores(fit, h, J[order])) < 1.4
+
+
+def test_sparsity_warns_when_missed_edges_inflate_the_rest():
+    edges = graphs.torus(5)
+    spins = engine.sample(edges=edges, J=np.full(len(edges), -0.42), num_reads=5000).samples
+    with pytest.warns(UserWarning, match="too few to find all the edges"):
+        assert fit_ising(engine, spins[:200], sparse=True).J.mean() < -0.6
+    with warnings.catch_warnings(action="error"):
+        assert fit_ising(engine, spins, sparse=True).J.mean() == pytest.approx(-0.42, abs=0.02)
 
 
 def test_sparsity_may_leave_no_edge():

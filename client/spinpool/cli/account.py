@@ -28,6 +28,14 @@ def connect(url: str | None = None, token: str | None = None) -> Client:
     return Client(url, token, patience=_PATIENCE_SECONDS)
 
 
+def _note_ocean_config() -> None:
+    if os.path.exists("dwave.conf"):
+        print(
+            "Ocean programs here still use the token in dwave.conf; see `spinpool ocean-config --help`.",
+            file=sys.stderr,
+        )
+
+
 def login(
     url: Annotated[str, Argument(metavar="URL", help="The pool's address.")],
     token: Annotated[
@@ -58,6 +66,7 @@ def login(
     print("Commands and spinpool.Client() now use this pool. To see it, run: spinpool status")
     if pool.url.startswith("http:") and not is_loopback(urlsplit(pool.url).hostname or ""):
         print("This address uses plain HTTP, so others on the network can read your token.", file=sys.stderr)
+    _note_ocean_config()
     if names := [name for name in ("SPINPOOL_URL", "SPINPOOL_TOKEN") if os.environ.get(name)]:
         print(
             f"Your environment overrides this login until you unset {' and '.join(names)}.", file=sys.stderr
@@ -76,6 +85,7 @@ def logout() -> None:
     print("Logged out.")
     if own_pools := known_pools():
         print(f"Commands now use the pool that you started at {own_pools[0].url}, as its admin.")
+    _note_ocean_config()
 
 
 def _print_jobs(jobs: list[JobInfo]) -> None:

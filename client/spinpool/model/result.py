@@ -43,6 +43,10 @@ _CONVERGENCE = {
 }
 
 
+def is_boltzmann(guarantee: Guarantee, diagnostics: dict[str, Any]) -> bool:
+    return guarantee == "exact" or (guarantee == "mcmc" and bool(diagnostics.get("converged")))
+
+
 def is_feasible(diagnostics: dict[str, Any]) -> bool | None:
     """Whether the best state of `solve` meets the constraints that it found; None if it found none."""
     return not diagnostics["broken_constraints"] if diagnostics.get("constraints") else None
@@ -158,9 +162,7 @@ class Result(DocumentedModel):
     @property
     def is_boltzmann(self) -> bool:
         """Whether these can be used as Boltzmann samples: they are exact, or from chains that converged."""
-        return self.guarantee == "exact" or (
-            self.guarantee == "mcmc" and bool(self.diagnostics.get("converged"))
-        )
+        return is_boltzmann(self.guarantee, self.diagnostics)
 
     def __eq__(self, other: object) -> bool:
         """Whether every field but `timing` has the same values."""

@@ -137,9 +137,9 @@ def fit_ising(
         edges: The pairs of columns that may be coupled, with shape `[E, 2]`, or a networkx graph on the
             columns' numbers. The default is all pairs, for up to 2,000 spins.
         seed: Fixes the result.
-        sparse: If true, only the edges that the data shows to be there are kept, and about one fit in ten has
-            a false edge. To set the bar yourself, give the number of standard errors by which a coupling must
-            differ from 0.
+        sparse: If true, only the edges that the data shows to be there are kept. Given enough data to
+            find them all, about one fit in ten has a false edge. To set the bar yourself, give the number of
+            standard errors by which a coupling must differ from 0.
 
     Returns:
         `h`, `edges` and `J`, with their standard errors.
@@ -150,7 +150,7 @@ def fit_ising(
     Warns:
         UserWarning: The model could not be sampled, so the result is the maximum of the pseudolikelihood.
             That also tends to the true model as the data grows, but is less precise. Or `spins` looks
-            transposed.
+            transposed. Or `sparse` has missed edges, and the others have grown to make up for them.
 
     References:
         Besag (1975), "Statistical analysis of non-lattice data", for the pseudolikelihood.

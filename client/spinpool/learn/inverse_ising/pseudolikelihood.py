@@ -1,5 +1,7 @@
 """Maximum pseudolikelihood (Besag 1975), which needs no sampler: a fit's start, and its choice of edges."""
 
+import warnings
+
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
@@ -9,6 +11,8 @@ from spinpool.model.arrays import Floats, Indices, Spins
 _TOLERANCE = 0.1  # on the gradient, in standard errors
 _MOST_ITERATIONS = 1000
 _MOST_PRODUCTS = 1e11  # spent on the standard errors
+# How far dropping edges may strengthen the rest, on average and in standard errors. False ones give up to 1.
+_MOST_INFLATION = 1.3
 
 
 def _loss(features: Features, spins: Spins, theta: Floats) -> tuple[float, Floats]:
@@ -85,10 +89,22 @@ def significant_edges(spins: Spins, edges: Indices, threshold: float) -> Indices
     """
     features = Features(spins, edges)
     edges = edges[maximise(features, spins, lasso=threshold / 3)[features.size :] != 0]
+    first = None  # each edge's coupling before any was dropped
     while True:
         features = Features(spins, edges)
         theta = maximise(features, spins)
-        scores = (np.abs(theta) / standard_errors(features, spins, theta))[features.size :]
+        couplings = theta[features.size :]
+        first = couplings if first is None else first
+        scores = np.abs(couplings) / standard_errors(features, spins, theta)[features.size :]
         if not len(weak := scores[scores < threshold]):
-            return edges
-        edges = edges[scores > np.median(weak)]
+            break
+        is_kept = scores > np.median(weak)
+        edges, first = edges[is_kept], first[is_kept]
+    if scores @ (1 - first / couplings) > _MOST_INFLATION * len(edges):
+        warnings.warn(
+            f"{len(spins):,} observations are too few to find all the edges. Those that were kept make up "
+            "for the missing ones, so they are too strong, and some may be false. "
+            "Give more observations, or give `edges` and leave out `sparse`",
+            stacklevel=3,
+        )
+    return edges

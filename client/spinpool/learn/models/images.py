@@ -19,7 +19,7 @@ from spinpool.model import limits
 from spinpool.model.arrays import Floats, Spins
 from spinpool.model.errors import InvalidRequest, NotConverged
 from spinpool.model.problem import check_size
-from spinpool.model.result import verdict
+from spinpool.model.result import is_boltzmann, verdict
 
 if TYPE_CHECKING:
     from spinpool.learn.models.machine import BoltzmannMachine
@@ -43,6 +43,7 @@ class Draws(tuple[Spins, Spins]):
         guarantee: `"approximate"` if they were annealed in this process. Otherwise it is the `guarantee` of
             the pool's `Result`, or `"unknown"` if a sampler of your own gave none.
         verdict: What that means, in plain words.
+        is_boltzmann: Whether they are exact, or from chains that converged.
 
     Examples:
         >>> import numpy as np
@@ -58,12 +59,15 @@ class Draws(tuple[Spins, Spins]):
 
     guarantee: str
     verdict: str
+    is_boltzmann: bool
 
     @classmethod
-    def of(cls, units: Spins, num_visible: int, guarantee: str, verdict: str) -> Self:
+    def of(
+        cls, units: Spins, num_visible: int, guarantee: str, verdict: str, is_boltzmann: bool = False
+    ) -> Self:
         """Split samples of all the units, with the visible ones first, into the two layers."""
         draws = cls((units[..., :num_visible], units[..., num_visible:]))
-        draws.guarantee, draws.verdict = guarantee, verdict
+        draws.guarantee, draws.verdict, draws.is_boltzmann = guarantee, verdict, is_boltzmann
         return draws
 
     @property
@@ -128,7 +132,8 @@ def _batches(count: int) -> list[np.ndarray]:
 def _from_pool(machine: "BoltzmannMachine", pool: Sampler, num_reads: int, settings: dict[str, Any]) -> Draws:
     result: Any = pool.sample(*machine.qubo(), vartype="BINARY", num_reads=num_reads, **settings)
     if guarantee := getattr(result, "guarantee", None):
-        return Draws.of(result.samples, machine.shape[0], guarantee, verdict(guarantee, result.diagnostics))
+        trust = verdict(guarantee, result.diagnostics), is_boltzmann(guarantee, result.diagnostics)
+        return Draws.of(result.samples, machine.shape[0], guarantee, *trust)
     return Draws.of(
         result.samples,
         machine.shape[0],

@@ -1,5 +1,6 @@
 """How likely a machine finds data: `ln p(v) = ln Z(v) - ln Z`, in nats."""
 
+import warnings
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from spinpool.learn.models.ais import CHAINS, Estimate, annealed_log_z
 from spinpool.learn.models.examples import as_rows
 from spinpool.learn.models.layer import Layer, matmul, summed_softplus
 from spinpool.learn.models.machine import BoltzmannMachine, TwoLayers
-from spinpool.learn.sampling import Sampler, next_seed
+from spinpool.learn.sampling import Sampler, is_named, next_seed, without_settings
 from spinpool.model.array_like import as_numbers
 from spinpool.model.arrays import Floats
 from spinpool.model.errors import InvalidRequest
@@ -110,6 +111,17 @@ def _marginal_weights(
     return np.concatenate(parts, axis=1)
 
 
+def _ideal(pool: Sampler) -> Sampler:
+    plain = without_settings(pool)
+    if is_named(pool) and not is_named(plain):
+        warnings.warn(
+            "this is computed for the ideal machine, so the settings of `with_settings` are ignored. "
+            "To score what a device runs after joint-pcd, give an engine and `run.state.effective.machine()`",
+            stacklevel=3,
+        )
+    return plain
+
+
 def log_partition(
     pool: Sampler,
     machine: BoltzmannMachine,
@@ -161,7 +173,7 @@ def log_partition(
     for name, (value, least) in {"steps": (1 if steps is None else steps, 1), "chains": (chains, 2)}.items():
         if not isinstance(value, Integral) or value < least:
             raise InvalidRequest(f"must be a whole number of at least {least}, not {value!r}", field=name)
-    rng, weights = np.random.default_rng(seed), machine.weights
+    pool, rng, weights = _ideal(pool), np.random.default_rng(seed), machine.weights
     sides = [(machine.visible, weights, machine.hidden), (machine.hidden, weights.T, machine.visible)]
     for listed, W, summed in sorted(sides, key=lambda side: side[1].shape[0]):
         most = _MOST_STATES_FOR_THE_POOL if summed.is_coupled else _MOST_SUMMED_TERMS // max(W.shape)
@@ -191,7 +203,7 @@ def log_likelihood(
 
     Args:
         pool: An `Engine` or a `Client`, which is used to sum over coupled units. The likelihood is that of
-            the ideal machine, so do not give a device's settings.
+            the ideal machine, so any settings from `with_settings` are ignored, with a warning.
         machine: The Boltzmann machine.
         data: The examples, as 0 and 1 or as -1 and +1, with shape `[examples, V]`.
         log_z: The result of `log_partition`, if you have it already.
@@ -226,11 +238,12 @@ def log_likelihood(
     """
     if not isinstance(machine, BoltzmannMachine):
         raise InvalidRequest(
-            f"must be a BoltzmannMachine, such as `run.model`, not {type(machine).__name__}. "
+            f"must be a BoltzmannMachine, not {type(machine).__name__}. A Run has one as `.model`, and a "
+            "CentredMachine gives one from `.machine()`. "
             "An autoencoder has no likelihood; use `reconstruction_error` for one",
             field="machine",
         )
-    rows, rng = as_rows(data, "data", machine.shape[0]), np.random.default_rng(seed)
+    pool, rows, rng = _ideal(pool), as_rows(data, "data", machine.shape[0]), np.random.default_rng(seed)
     weights, errors = _marginal_weights(rng, pool, machine.visible, machine.weights, machine.hidden, rows)
     log_z = log_z or log_partition(
         pool, machine, rates=rows.mean(axis=0), data=rows, steps=steps, chains=chains, seed=next_seed(rng)

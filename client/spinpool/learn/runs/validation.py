@@ -10,7 +10,7 @@ from spinpool.learn.models.likelihood import is_cheap, log_likelihood
 from spinpool.learn.models.machine import BoltzmannMachine, TwoLayers, visible_means
 from spinpool.learn.models.pseudo_likelihood import log_pseudo_likelihood
 from spinpool.learn.runs.recipe import CORRUPTIONS, Recipe
-from spinpool.learn.sampling import Sampler, is_named
+from spinpool.learn.sampling import Sampler, is_named, without_settings
 from spinpool.learn.trainers.reconstruction import reconstruct_all
 from spinpool.model.arrays import Floats
 
@@ -53,5 +53,5 @@ class Validation:
     def by_likelihood(self, pool: Sampler, model: TwoLayers) -> float:
         assert isinstance(model, BoltzmannMachine)
         if self.measure == "negative log-likelihood":
-            return -log_likelihood(pool, model, self._rows).mean
+            return -log_likelihood(without_settings(pool), model, self._rows).mean
         return -log_pseudo_likelihood(np.random.default_rng(self._seed), pool, model, self._rows)
