@@ -227,7 +227,8 @@ def test_the_commands_of_an_admin_and_a_user(pool, tmp_path):
     assert '"rig-2"' in user("usage", "--csv").stdout and "already ended" in user("cancel", job.id).stdout
     admin("disable", "rig-2")
     assert "disabled" in user("jobs").stderr
-    user("logout")
+    (tmp_path / "dwave.conf").touch()
+    assert "dwave.conf" in user("logout", cwd=tmp_path).stderr
     assert "no pool found" in user("jobs").stderr
 
 
