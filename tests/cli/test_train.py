@@ -62,6 +62,7 @@ def test_pcd_on_grey_levels_draws_a_sheet_of_samples(tmp_path):
     )
     ran = run_command("train", tmp_path / "grey.npy", "--out", tmp_path, *words, check=True)
     assert "to the sampler" not in ran.stdout and "The validation loss is 2" in ran.stdout
+    assert "negative log pseudo-likelihood" in ran.stdout
     assert imread(tmp_path / "samples.png").std() > 0.2
 
 
